@@ -1,0 +1,1 @@
+"""From distances to scores, scores to probabilities, and probabilities to labels."""

@@ -1,0 +1,1 @@
+"""The forms that labels take, and the held-out scores that every fit yields."""

@@ -1,0 +1,1 @@
+"""The fitting recipes, the fitted model and its file. Nothing here imports scikit-learn."""

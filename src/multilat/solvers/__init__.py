@@ -1,0 +1,1 @@
+"""Regression on arrays or row blocks, each solver with its held-out predictions."""
