@@ -47,8 +47,11 @@ class LabelSpace:
         return [names[start:stop] for start, stop in pairwise(matrix.indptr.tolist())]
 
 
-def encode_labels(y: Any) -> tuple[LabelSpace, sparse.csr_array]:
-    """Read classes, lists of names, or a 0/1 matrix (dense, sparse or a data frame)."""
+def encode_labels(y: Any, *, allow_blank: bool = False) -> tuple[LabelSpace, sparse.csr_array]:
+    """Read classes, lists of names, or a 0/1 matrix (dense, sparse or a data frame).
+
+    With `allow_blank`, a class may be None or NaN, which gives a row of zeros.
+    """
     if y is None:
         raise MultilatError("Fitting requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
@@ -69,7 +72,7 @@ def encode_labels(y: Any) -> tuple[LabelSpace, sparse.csr_array]:
         _warn_of_column_vector()
         values = values[:, 0]
     if values.ndim == 1:
-        return _from_classes(values)
+        return _from_classes(values, allow_blank)
     if values.ndim == 2:
         return _from_matrix(values, None)
     raise MultilatError(
@@ -152,27 +155,28 @@ def _from_lists(lists: Any) -> tuple[LabelSpace, sparse.csr_array]:
     return LabelSpace(names, "lists"), indicator_matrix(rows, codes, (len(lists), len(names)))
 
 
-def _from_classes(values: np.ndarray) -> tuple[LabelSpace, sparse.csr_array]:
+def _from_classes(values: np.ndarray, allow_blank: bool) -> tuple[LabelSpace, sparse.csr_array]:
+    blank = _blanks(values)
+    if blank.any() and not allow_blank:
+        raise MultilatError(
+            f"y[{blank.argmax()}] is missing, NaN or infinity. Give the row a class, or drop it."
+        )
+    rows = np.flatnonzero(~blank)
     if values.dtype == object:
-        _refuse_blank_classes(np.array([_is_blank(value) for value in values], dtype=bool))
-        names, codes = _sorted_names(values.tolist())
+        names, codes = _sorted_names(values[rows].tolist())
     else:
-        if values.dtype.kind == "f":
-            _refuse_blank_classes(~np.isfinite(values))
-        names, codes = np.unique(values, return_inverse=True)
+        names, codes = np.unique(values[rows], return_inverse=True)
     if names.dtype.kind == "c" or (names.dtype.kind == "f" and np.any(names % 1)):
         raise MultilatError(
             "Unknown label type: y is continuous. Classes are names or whole numbers."
         )
-    shape = (len(values), len(names))
-    return LabelSpace(names, "classes"), indicator_matrix(np.arange(len(values)), codes, shape)
+    return LabelSpace(names, "classes"), indicator_matrix(rows, codes, (len(values), len(names)))
 
 
-def _refuse_blank_classes(blank: np.ndarray) -> None:
-    if blank.any():
-        raise MultilatError(
-            f"y[{blank.argmax()}] is missing, NaN or infinity. Give the row a class, or drop it."
-        )
+def _blanks(values: np.ndarray) -> np.ndarray:
+    if values.dtype == object:
+        return np.vectorize(_is_blank, otypes=[bool])(values)
+    return ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, dtype=bool)
 
 
 def _from_matrix(values: Any, names: list[str] | None) -> tuple[LabelSpace, sparse.csr_array]:
@@ -183,7 +187,7 @@ def _from_matrix(values: Any, names: list[str] | None) -> tuple[LabelSpace, spar
         rows, labels, present = entries.row, entries.col, entries.data
     else:
         if values.dtype == object:
-            values = np.where(np.vectorize(_is_blank, otypes=[bool])(values), np.nan, values)
+            values = np.where(_blanks(values), np.nan, values)
         rows, labels = np.divmod(np.flatnonzero(values != 0), max(values.shape[1], 1))
         present = values[rows, labels]
     if (wrong := np.flatnonzero(present != 1)).size:
