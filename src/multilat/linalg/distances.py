@@ -1,0 +1,57 @@
+"""Euclidean distances from rows to a fixed set of points, dense or sparse."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from multilat.linalg.arrays import HOST, Array, Matrix, densify, like, namespace, on_device
+from multilat.linalg.blocks import PRODUCT_BYTES, empty, fill
+from multilat.linalg.products import squared_norms
+
+# A sparse column that is fuller than this is quicker to multiply as a dense one.
+_DENSE_SHARE = 0.025
+# ‖a‖² + ‖b‖² − 2a·b is only known to a few roundings; below that, points count as equal.
+_ROUNDINGS = 8
+
+
+class Points:
+    """Points laid out for repeated distance queries on one device."""
+
+    def __init__(self, points: Matrix, device: str = HOST) -> None:
+        self.count = points.shape[0]
+        self._shrink = 1 - _ROUNDINGS * float(np.finfo(points.dtype).eps)
+        self._common: np.ndarray | None = None
+        self._rare: sparse.csr_array | None = None
+        norms = squared_norms(points) * self._shrink
+        if sparse.issparse(points):
+            present = np.bincount(points.indices, minlength=points.shape[1])
+            is_common = present > _DENSE_SHARE * self.count
+            self._common = np.flatnonzero(is_common)
+            rare = -2 * points
+            rare.data[is_common[rare.indices]] = 0
+            rare.eliminate_zeros()
+            self._rare = rare.T.tocsr() if rare.nnz else None
+        # Two extra columns let the one product add both norms as well.
+        columns = [-2 * self._dense_part(points), np.ones_like(norms), norms]
+        self._dense = on_device(np.column_stack(columns), device)
+
+    def squared_distances(self, rows: Matrix) -> Array:
+        """Shape (rows, points), for one block of rows."""
+        norms = squared_norms(rows) * self._shrink
+        extended = np.column_stack([self._dense_part(rows), norms, np.ones_like(norms)])
+        squares = like(extended, self._dense) @ self._dense.T
+        if self._rare is not None:
+            squares += like(sparse.csr_array(rows) @ self._rare, squares)
+        return namespace(squares).clip(squares, 0, None)
+
+    def table(self, rows: Matrix, of_squares: Callable[[Array], Array]) -> Array:
+        """A function of the squared distances, shape (rows, points), for any number of rows."""
+        return fill(
+            empty(rows.shape[0], self.count, self._dense),
+            lambda block: of_squares(self.squared_distances(rows[block])),
+            PRODUCT_BYTES // 2,
+        )
+
+    def _dense_part(self, rows: Matrix) -> np.ndarray:
+        return densify(rows if self._common is None else rows[:, self._common])
