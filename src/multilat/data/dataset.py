@@ -1,0 +1,36 @@
+"""Rows and their labels, whatever file they came from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from multilat.data.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features, labels, and an account of how they were read.
+
+    `X` is a Polars frame, a sparse array or a 2-D array. `y` is an array of classes, lists of
+    names, a frame of 0/1 columns, a sparse 0/1 array, or None. `notes` are for the user to see.
+    """
+
+    X: Any
+    y: Any
+    label_names: list[str]
+    feature_names: list[str] | None
+    layout: Layout
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def take(self, rows: Any) -> "Dataset":
+        """The rows picked by row numbers, a mask or a slice."""
+        rows = np.arange(len(self))[rows]
+        if isinstance(self.y, list):
+            y = [self.y[row] for row in rows.tolist()]
+        else:
+            y = None if self.y is None else self.y[rows, :] if self.y.shape[1:] else self.y[rows]
+        return replace(self, X=self.X[rows, :], y=y)

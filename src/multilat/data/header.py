@@ -1,0 +1,105 @@
+"""Find the row of column names in a sheet of cells, below any title."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from multilat.data.contents import Table, as_text, check_names
+from multilat.data.notes import counted
+from multilat.data.options import Options
+from multilat.errors import MultilatError
+
+Rows = Sequence[Sequence[str]]
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
+_LONGEST_PREAMBLE = 30
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    rows_before_data: int
+    notes: list[str]
+
+
+def find_header(rows: Rows) -> Header:
+    """Look at the first rows of a sheet."""
+    filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    if not filled:
+        raise MultilatError("It is empty. Give a file with column names and rows.")
+    width = usual_width(rows)
+    used = sum(any(cell.strip() for cell in column) for column in _columns(rows, width))
+    start = next((i for i in filled[:_LONGEST_PREAMBLE] if _spans(rows[i], used)), filled[0])
+    cells = [cell.strip() for cell in rows[start]]
+    notes = counted("Lines above the column names, skipped", filled.index(start))
+    if _is_data(cells, rows[start + 1 :]):
+        names = [f"column_{place}" for place in range(1, len(cells) + 1)]
+        return Header(names, start, [*notes, "There are no column names; the first row is data."])
+    names = [cell or f"Unnamed: {index}" for index, cell in enumerate(cells)]
+    check_names(names)
+    return Header(names, start + 1, notes)
+
+
+def usual_width(rows: Rows) -> int:
+    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def without_padding(table: Table, options: Options, is_last: bool = True) -> Table:
+    """Drop the empty rows and nameless empty columns that spreadsheets leave behind."""
+    columns = {
+        name: cells
+        for name, cells in table.columns.items()
+        if not name.startswith("Unnamed: ") or cells.count() or name in options.trained.columns
+    }
+    empty = np.ones(table.height, dtype=bool)
+    for cells in sorted(columns.values(), key=lambda cells: cells.null_count()):
+        empty &= cells.is_null().to_numpy()
+        if not empty.any():
+            break
+    if not options.labelled:  # predictions must line up with the rows, so only the tail may go
+        empty &= np.logical_and.accumulate(empty[::-1])[::-1] & is_last
+    if empty.any():
+        columns = {name: cells.filter(~empty) for name, cells in columns.items()}
+    notes = [*table.notes, *counted("Empty rows left out", int(empty.sum()))]
+    table = replace(table, columns=columns, notes=notes)
+    if is_last and table.height > 2:
+        _refuse_totals(table)
+    return table
+
+
+def _refuse_totals(table: Table) -> None:
+    first, *others = table.columns.values()
+    if not re.fullmatch(r"(?i)(grand )?totals?:?|sum|合计|总计", str(first[-1]).strip()):
+        return
+    for cells in others:
+        values = as_text(cells).cast(float, strict=False).fill_null(0).to_numpy()
+        if values[-1] and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3):
+            raise MultilatError(f"The last row, {first[-1]!r}, adds up the others. Delete it.")
+
+
+def _columns(rows: Rows, width: int) -> zip:
+    return zip(*(row for row in rows if len(row) == width), strict=True)
+
+
+def _spans(row: Sequence[str], used: int) -> bool:
+    """Whether a row has too many cells for a title. Only an index column goes without a name."""
+    count = sum(bool(cell.strip()) for cell in row)
+    return 2 * count > used or (count == used - 1 and not row[0].strip())
+
+
+def _is_data(cells: list[str], below: Rows) -> bool:
+    """Numbers can be names too (years, wavelengths, 0 to n), but then they are in order."""
+    numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
+    if not numbers:
+        return False
+    words = [
+        cell in map(str.strip, column)
+        for cell, column in zip(cells, _columns(below, len(cells)), strict=False)
+        if cell and not _NUMBER.fullmatch(cell)
+    ]
+    if words:
+        return all(words)
+    return numbers != list(range(len(numbers)))

@@ -1,0 +1,185 @@
+"""Read the label columns into `y`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multilat.data import limits
+from multilat.data.columns import MISSING
+from multilat.data.contents import Columns, as_text
+from multilat.data.dataset import Dataset
+from multilat.data.flags import read_flags
+from multilat.data.label_lists import find_separator, split_cell
+from multilat.data.layout import LabelForm
+from multilat.data.names import fold, match_names, tidy
+from multilat.data.notes import counted
+from multilat.data.options import NO_SEPARATOR, Options, option
+from multilat.errors import MultilatError, listing
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+)?")
+
+
+@dataclass(frozen=True)
+class _Labels:
+    y: Any  # for every row, even those to leave out
+    names: list[str]
+    form: LabelForm
+    unlabelled: np.ndarray  # a mask of the rows to leave out
+    notes: list[str]
+    separator: str | None = None
+
+
+def with_labels(dataset: Dataset, columns: Columns, first_row: int, options: Options) -> Dataset:
+    """Add the labels, and leave out the rows that have not been labelled."""
+    name, cells = next(iter(columns.items()))
+    if len(columns) > 1:
+        labels = _from_flags(read_flags(columns, first_row), first_row, options)
+    else:
+        labels = _from_one_column(name, cells, first_row, options)
+    layout = replace(
+        dataset.layout,
+        label_names=labels.names,
+        label_form=labels.form,
+        label_column=None if labels.form == "flags" else name,
+        list_separator=labels.separator,
+    )
+    left_out = int(labels.unlabelled.sum())
+    notes = [*labels.notes, *dataset.notes, *counted("Unlabelled rows left out", left_out)]
+    dataset = replace(dataset, y=labels.y, label_names=labels.names, layout=layout, notes=notes)
+    return dataset.take(np.flatnonzero(~labels.unlabelled)) if left_out else dataset
+
+
+def flag_names(names: Sequence[str], options: Options) -> list[str]:
+    """Training's spellings of the label columns' names."""
+    trained = options.trained.label_names
+    spelling = {found: name for name, found in match_names(trained, names).items()}
+    if not spelling and trained == [str(index) for index in range(len(names))]:
+        return trained  # training's labels had no names, so they go by position
+    return [spelling.get(name, name) for name in names]
+
+
+def flags_note(names: Sequence[str]) -> str:
+    return f"Labels: the {len(names):,} yes/no columns {listing(names, 4)}."
+
+
+def _from_flags(flags: Columns, first_row: int, options: Options) -> _Labels:
+    y = pl.DataFrame(dict(zip(flag_names(list(flags), options), flags.values(), strict=True)))
+    notes = [flags_note(list(flags))]
+    unlabelled = np.zeros(len(y), dtype=bool)
+    if any(cells.has_nulls() for cells in flags.values()):
+        # Where a column never says "no", a blank is how it says so.
+        answers = [cells for cells in flags.values() if cells.min() == 0]
+        for cells in answers:
+            unlabelled |= cells.is_null().to_numpy()
+        if answers:
+            unlabelled = _settle_blanks(unlabelled, first_row, options)
+        else:
+            unmarked = y.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+            if (options.blank or options.trained.blank) == "skip":
+                unlabelled = unmarked
+            else:
+                notes += counted("Rows with no mark, read as having no labels", int(unmarked.sum()))
+        y = y.select(pl.all().fill_null(0))
+    return _Labels(y, y.columns, "flags", unlabelled, notes)
+
+
+def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Options) -> _Labels:
+    """Work on the distinct cells, which are usually few, and spread the result over the rows."""
+    trained = options.trained
+    separator = None
+    if cells.dtype.is_nested():
+        lists = cells.cast(pl.List(pl.String)).to_list()
+        parsed = [[name.strip() for name in row or () if name and name.strip()] for row in lists]
+        codes, blank, is_lists = np.arange(len(cells)), cells.is_null().to_numpy(), True
+    else:
+        written, codes = _distinct(cells)
+        written = _plain_integers(written)
+        _refuse_measurements(column, written, len(cells))
+        known = set(map(fold, trained.label_names))
+        separator = options.list_separator or find_separator(written, known, trained.list_separator)
+        is_lists = separator not in (None, NO_SEPARATOR)
+        if is_lists and trained.label_form == "classes" and not options.list_separator:
+            raise MultilatError(
+                f"Column {column!r} holds lists, but the training rows read before had one class "
+                f"each. To read lists throughout, give {option('list_separator', str(separator))}."
+            )
+        is_lists |= trained.label_form in ("lists", "flags", "indices")
+        whole = known if not options.list_separator else set()
+        parsed = [split_cell(c, None if whole and fold(c) in whole else separator) for c in written]
+        blank = np.array([not cell for cell in written], dtype=bool)[codes]
+
+    uses = np.bincount(codes, minlength=len(parsed)).tolist()
+    spelling = _spellings(parsed, uses, trained.label_names)
+    names = sorted(set(spelling.values()))
+    limits.check(len(names), limits.LABELS, "labels")
+    notes = [f"Labels: {'lists' if is_lists else 'one class per row'} in column {column!r}."]
+    if merged := [f"{old} = {new}" for old, new in spelling.items() if old != new]:
+        notes.append(f"Spellings read as one label: {listing(merged)}.")
+    if separator == NO_SEPARATOR and not (options.list_separator or options.like):
+        notes.append(
+            f"Commas are kept in class names; {option('list_separator', ',')} splits them."
+        )
+    separator = separator or trained.list_separator
+    if not is_lists:
+        classes = np.array([spelling[row[0]] if row else None for row in parsed], dtype=object)
+        return _Labels(classes[codes], names, "classes", blank, notes, separator)
+    parsed = [list(dict.fromkeys(spelling[name] for name in row)) for row in parsed]
+    y = [parsed[code].copy() for code in codes.tolist()]
+    return _Labels(y, names, "lists", _settle_blanks(blank, first_row, options), notes, separator)
+
+
+def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
+    """The distinct cells, and each row's place among them."""
+    text = as_text(cells).fill_null("")
+    distinct = text.unique().sort().to_list()
+    codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return [cell.strip() for cell in distinct], codes
+
+
+def _plain_integers(cells: list[str]) -> list[str]:
+    """Among numbered classes, 1.0 is 1 and NaN is blank: pandas writes them so."""
+    numbers = [_WHOLE_NUMBER.fullmatch(cell) for cell in cells]
+    rest = [cell for cell, number in zip(cells, numbers, strict=True) if cell and not number]
+    if any(numbers) and all(re.match(MISSING, cell) and fold(cell) != "none" for cell in rest):
+        return [number[1] if number else "" for number in numbers]
+    return cells
+
+
+def _refuse_measurements(column: str, cells: list[str], rows: int) -> None:
+    fractions = [cell for cell in cells if re.fullmatch(r"-?\d*\.\d+", cell)]
+    if len(fractions) > max(20, rows / 2):
+        raise MultilatError(
+            f"Column {column!r} holds measurements such as {fractions[0]}, not classes. "
+            "Choose the label column with --labels (labels=)."
+        )
+
+
+def _spellings(rows: list[list[str]], uses: list[int], trained: list[str]) -> dict[str, str]:
+    """Map each name as written to training's spelling of it, or else to its commonest one."""
+    counts: Counter[str] = Counter()
+    for names, count in zip(rows, uses, strict=True):
+        for name in names:
+            counts[name] += count
+    chosen = {fold(name): name for name in trained}
+    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+        chosen.setdefault(fold(name), tidy(name))
+    exact = set(trained)
+    return {name: name if name in exact else chosen[fold(name)] for name in counts}
+
+
+def _settle_blanks(blank: np.ndarray, first_row: int, options: Options) -> np.ndarray:
+    """The rows to leave out, given those whose labels are blank."""
+    meaning = options.blank or options.trained.blank
+    if blank.any() and meaning is None:
+        raise MultilatError(
+            f"Labels are blank in {blank.sum():,} of the rows, first in row "
+            f"{first_row + blank.argmax():,}. If blank means that no label applies, give "
+            f"{option('blank', 'none')}. If those rows were never labelled, leave them out with "
+            f"{option('blank', 'skip')}."
+        )
+    return blank if meaning == "skip" else np.zeros_like(blank)

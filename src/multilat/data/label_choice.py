@@ -1,0 +1,121 @@
+"""Find the columns that hold the labels."""
+
+import re
+
+import polars as pl
+
+from multilat.data.contents import Columns, Table, as_text
+from multilat.data.flags import holds_flags
+from multilat.data.names import fold, match_names, select_columns
+from multilat.data.options import Options
+from multilat.errors import MultilatError, listing
+
+_SURE_NAME = re.compile(r"labels?|class(es)?|targets?|y|标签|类别")
+_LIKELY_NAME = re.compile(r"tags?|topics?|categor(y|ies)|genres?")
+_NUMBERED_NAME = re.compile(r"(label|class|target|tag|topic|y)s?([\W_].+|\d+)")
+_HOW = "with --labels (labels=): a name, names joined by commas, a glob or a range first:last."
+_MOST_INTEGER_CLASSES = 30
+
+
+def choose_label_columns(table: Table, options: Options) -> list[str]:
+    """Those the caller names, or training used, or the file declares, or that stand out."""
+    names = list(table.columns)
+    if known := stated_label_columns(names, table.label_columns, options):
+        return known
+    if not options.labelled:
+        return []
+    features = set(match_names(options.trained.columns, names).values())
+    spare = {name: cells for name, cells in table.columns.items() if name not in features}
+    if not spare:
+        wanted = [options.trained.label_column or "", *options.trained.label_names]
+        raise MultilatError(
+            f"It has no labels. Add {listing(wanted[:1] if wanted[0] else wanted[1:]) or 'them'}."
+        )
+    if features and options.trained.label_form is None:
+        if len(spare) == 1 or all(map(holds_flags, spare.values())):
+            return list(spare)
+    return _guess(spare, has_features=bool(features))
+
+
+def stated_label_columns(names: list[str], declared: list[str], options: Options) -> list[str]:
+    """The label columns, as far as they are known without looking at any cell."""
+    trained = options.trained
+    if options.labels and not options.label_file:
+        try:
+            return select_columns(options.labels, names)
+        except MultilatError:
+            if options.labelled:
+                raise
+    if trained.label_column:
+        return list(match_names([trained.label_column], names).values()) or declared
+    features = set(match_names(trained.columns, names).values())
+    found = match_names(trained.label_names, [name for name in names if name not in features])
+    missing = [name for name in trained.label_names if name not in found]
+    if found and missing and options.labelled and trained.label_form == "flags":
+        raise MultilatError(
+            f"It lacks the label columns {listing(missing)}. Add them, or name those to use {_HOW}"
+        )
+    if missing and trained.label_form != "flags":
+        return declared
+    return list(dict.fromkeys([*found.values(), *declared]))
+
+
+def may_hold_classes(names: list[str], options: Options) -> set[str]:
+    """Columns whose cells a reader should leave as written, in case 007 is a class."""
+    stated = stated_label_columns(names, [], options)
+    if stated:
+        return set(stated) if len(stated) == 1 else set()
+    return {name for name in names if _SURE_NAME.fullmatch(fold(name))}
+
+
+def _guess(columns: Columns, has_features: bool) -> list[str]:
+    names = list(columns)
+    sure = [name for name in names if _SURE_NAME.fullmatch(fold(name))]
+    if "x" in map(fold, names) and len(names) > 2:
+        sure = [name for name in sure if fold(name) != "y"]  # a coordinate
+    if len(sure) == 1:
+        return sure
+    numbered = [name for name in names if _NUMBERED_NAME.fullmatch(fold(name))]
+    if not sure and len(numbered) > 1 and all(holds_flags(columns[name]) for name in numbered):
+        return numbered
+
+    flags = [name for name in names if holds_flags(columns[name])]
+    flagged = set(flags)
+    others = [name for name in names if name not in flagged and _could_be_labels(columns[name])]
+    likely = sure or [name for name in names if _LIKELY_NAME.fullmatch(fold(name))]
+    if len(flags) > 1 and not likely and _stand_together(flags, others, columns, has_features):
+        return flags
+    candidates = list(dict.fromkeys([*likely, *others, *flags]))
+    if len(candidates) == 1 and (likely or candidates[0] in (names[0], names[-1])):
+        return candidates
+    if likely == names[-1:] and len(flags) < 2:
+        return likely
+    raise MultilatError(
+        f"It is not clear which columns hold the labels. The candidates are "
+        f"{listing(candidates or names, 12)}. Name them {_HOW}"
+    )
+
+
+def _stand_together(
+    flags: list[str], others: list[str], columns: Columns, has_features: bool
+) -> bool:
+    """Whether the yes/no columns form one block at an end of the table, all spelled alike."""
+    names = [name for name, cells in columns.items() if cells.null_count() < len(cells)]
+    if len(flags) == len(names) and not has_features:
+        return False
+    spelled_alike = len({columns[name].dtype.is_numeric() for name in flags}) == 1
+    at_start = names[: len(flags)] == flags and not others
+    return spelled_alike and (at_start or names[-len(flags) :] == flags)
+
+
+def _could_be_labels(cells: pl.Series) -> bool:
+    if cells.dtype.is_nested():
+        return True
+    cells = cells.drop_nulls()
+    sample = as_text(cells.gather_every(len(cells) // 2000 + 1))
+    if not len(sample) or sample.str.contains(r"^-?\d*[.,]\d+$").any():
+        return False
+    if cells.dtype.is_numeric():
+        return sample.n_unique() <= min(_MOST_INTEGER_CLASSES, len(sample) / 2)
+    pieces = sample.str.replace_all("[;,]", "|").str.split("|").explode().str.strip_chars(" []")
+    return pieces.n_unique() <= len(pieces) / 2

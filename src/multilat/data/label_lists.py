@@ -1,0 +1,83 @@
+"""Tell a column of label lists from one of class names, and split its cells."""
+
+import ast
+import json
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from multilat.data.names import fold
+from multilat.data.options import NO_SEPARATOR, option
+from multilat.errors import MultilatError
+
+BRACKETS = "[]"
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ITEM = re.compile(rf"""({_QUOTED})|([^\s,'"][^,]*)""")
+_BRACKETED = re.compile(r"""\[.*\]|\{.*\}|\((?:['"].*)?\)""", re.DOTALL)
+
+
+def find_separator(cells: Sequence[str], known: Collection[str], usual: str | None) -> str | None:
+    """What joins the labels in these distinct cells, or None if each is a single name.
+
+    `known` are the folded names of training's labels, and `usual` is training's separator.
+    """
+    cells = [cell for cell in cells if cell and fold(cell) not in known]
+    if usual == NO_SEPARATOR:
+        return usual
+    bracketed = [cell for cell in cells if _BRACKETED.fullmatch(cell)]
+    if 2 * len(bracketed) > len(cells) or any(cell[1] in "'\"]" for cell in bracketed):
+        return BRACKETS
+    for separator in filter(None, (usual, "|", ";", "；")):
+        if any(separator in cell for cell in cells):
+            return separator
+    for comma in ",，、":
+        if any(comma in cell for cell in cells):
+            return comma if _commas_join_labels(cells, comma, known) else NO_SEPARATOR
+    return None
+
+
+def split_cell(cell: str, separator: str | None) -> list[str]:
+    if separator == BRACKETS and _BRACKETED.fullmatch(cell):
+        names = _bracketed_items(cell[1:-1])
+    elif separator in (None, NO_SEPARATOR, BRACKETS):
+        names = [cell]
+    else:
+        names = cell.split(separator)
+    return [name.strip() for name in names if name.strip()]
+
+
+def _bracketed_items(text: str) -> list[str]:
+    """The items of a list as Python, JSON or NumPy prints it."""
+    if re.fullmatch(r"[\d\s]+", text):
+        return text.split()
+    return [_unquote(quoted) if quoted else bare for quoted, bare in _ITEM.findall(text)]
+
+
+def _unquote(quoted: str) -> str:
+    if "\\" not in quoted:
+        return quoted[1:-1]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
+    except (ValueError, SyntaxError):
+        return quoted[1:-1]
+
+
+def _commas_join_labels(cells: Sequence[str], comma: str, known: Collection[str]) -> bool:
+    """Labels also stand alone or change places; the parts of "Portland, OR" do neither."""
+    rows = {tuple(map(fold, split_cell(cell, comma))) for cell in cells}
+    lists = [row for row in rows if len(row) > 1]
+    alone = {row[0] for row in rows if len(row) == 1}.union(known)
+    free = alone | ({row[0] for row in lists} & {part for row in lists for part in row[1:]})
+    uses = Counter(part for row in lists for part in row)
+    if 3 * sum(uses[part] for part in free) >= 2 * uses.total():
+        return True
+    if free.isdisjoint(uses) and max(uses.values()) == 1:
+        return False
+    example = next(cell for cell in cells if comma in cell)
+    raise MultilatError(
+        f"{example[:80]!r} may be a list of labels or one class. Split such cells with "
+        f"{option('list_separator', comma)}, or keep them whole with "
+        f"{option('list_separator', NO_SEPARATOR)}."
+    )

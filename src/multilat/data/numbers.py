@@ -1,0 +1,77 @@
+"""Numbers as people type them: decimal commas, thousands separators, a unit alongside."""
+
+import polars as pl
+
+from multilat.data.options import option
+from multilat.errors import MultilatError
+
+_UNIT = r"^[$€£¥] ?|(?: ?[$€£¥%]| [\p{L}°][\p{L}/]{0,4})$"
+_GROUPING = {".": r"[, '’]", ",": r"[. '’]"}
+_SPELLING = {
+    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{2,3}})*{grouping}\d{{3}})"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$".replace(
+        r"\d", "[0-9]"
+    )
+    for mark, grouping in _GROUPING.items()
+}
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_CODE = r"^0\d+$|^\d{16,}$"  # as a number it would lose its zeros, or its last digits
+
+
+def are_numbers(cells: pl.Series) -> pl.Series:
+    return _bare(cells).str.contains("|".join(_SPELLING.values()))
+
+
+def holds_codes(cells: pl.Series) -> bool:
+    return cells.str.contains(_CODE).any()
+
+
+def decimal_mark(cells: pl.Series) -> str | None:
+    """The decimal mark, if some cell can be read in only one way."""
+    cells = _bare(cells.filter(cells.str.contains("[.,]")).head(10_000))
+    point, comma = (cells.str.contains(_SPELLING[mark]).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def read_numbers(cells: pl.Series, mark: str | None, presumed: str | None) -> pl.Series:
+    """Integers if all are, and null for what is no number.
+
+    `mark` is the decimal mark if it is known. If not, `presumed` may still settle 1.234.
+    """
+    if (whole := cells.cast(pl.Int64, strict=False)).null_count() == cells.null_count():
+        return whole
+    if mark == ".":
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
+    cells = _bare(cells)
+    if mark is None:
+        _refuse_doubt(cells, presumed)
+    first, second = ",." if mark == "," else ".,"
+    digits = _digits(cells, first).fill_null(_digits(cells, second))
+    whole = digits.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == digits.null_count() else digits.cast(pl.Float64)
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """Plain characters, and no unit, provided that the column has only one."""
+    cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    units = cells.filter(cells.str.contains(r"^\W*\d")).str.extract(_UNIT, 0).str.strip_chars()
+    one_unit = units.drop_nulls().n_unique() == 1
+    return cells.str.replace(_UNIT, "") if one_unit else cells
+
+
+def _digits(cells: pl.Series, mark: str) -> pl.Series:
+    cells = cells.set(~cells.str.contains(_SPELLING[mark]).fill_null(False), None)
+    return cells.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
+
+
+def _refuse_doubt(cells: pl.Series, presumed: str | None) -> None:
+    doubtful = cells.filter(cells.str.contains(_EITHER_WAY))
+    if presumed:
+        doubtful = doubtful.filter(~doubtful.str.contains(presumed, literal=True))
+    if len(doubtful):
+        raise MultilatError(
+            f"{doubtful[0]!r} may have decimals or thousands. Name the decimal mark with "
+            f"{option('decimal', '.')} or {option('decimal', ',')}."
+        )

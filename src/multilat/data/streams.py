@@ -1,0 +1,133 @@
+"""Open a file as bytes or text, whatever its compression and encoding."""
+
+import atexit
+import io
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+from xopen import xopen
+
+from multilat.data import limits
+from multilat.data.options import option
+from multilat.errors import MultilatError, listing
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+# With every code page to choose from, a short Western file is often taken for Baltic or Thai.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 gb18030 cp932 cp949"
+_ENCODING_SAMPLE = 1_000_000
+
+
+class _Bounded(io.RawIOBase):
+    """Stops a small compressed file from expanding without end."""
+
+    def __init__(self, stream: Any, path: Path) -> None:
+        self._stream, self._path, self._size = stream, path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self._size += count
+        limits.check_expansion(self._size, self._path)
+        return count
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    with ExitStack() as stack:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            stream: IO[bytes] = stack.enter_context(archive.open(_only_member(archive)))
+        else:
+            stream = stack.enter_context(xopen(path, "rb", threads=0))
+        yield io.BufferedReader(_Bounded(stream, path), 1 << 18)
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    with open_bytes(path) as stream:
+        return stream.read(count)
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Open a file as text in which every line ends with a line feed."""
+    encoding = encoding or detect_encoding(first_bytes(path, _ENCODING_SAMPLE))
+    with open_bytes(path) as stream:
+        try:
+            yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8(encoding) else encoding)
+        except UnicodeDecodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.end + 20]
+            raise MultilatError(
+                f"The text near {near.decode('ascii', 'replace')!r} is not {encoding}. "
+                f"Save the file as UTF-8, or name its encoding, as in {option('encoding', 'gbk')}."
+            ) from error
+
+
+def detect_encoding(sample: bytes) -> str:
+    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"] or "utf-8"
+
+
+def is_utf8(encoding: str) -> bool:
+    return encoding.lower().replace("-", "") in ("utf8", "utf8sig", "ascii")
+
+
+def read_line(text: IO[str]) -> str:
+    line = text.readline(limits.LINE_CHARACTERS + 1)
+    limits.check(len(line), limits.LINE_CHARACTERS, "or more characters in one line")
+    return line
+
+
+def lines(text: IO[str]) -> Iterator[str]:
+    return iter(lambda: read_line(text), "")
+
+
+def read_lines(text: IO[str], characters: int) -> str:
+    """About this many characters, up to the end of a line."""
+    return text.read(characters) + read_line(text)
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix under any compression: ".csv" for "a.CSV.gz"."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+
+
+def check_archive(path: Path) -> None:
+    """Refuse a zip archive (a workbook, an .npz) that would expand past the limit."""
+    with zipfile.ZipFile(path) as archive:
+        limits.check_expansion(sum(member.file_size for member in archive.infolist()), path)
+
+
+def standard_input() -> Path:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise MultilatError("Nothing is piped to standard input. Pipe a file in, or give its path.")
+    return _spooled(sys.stdin.buffer)
+
+
+def pipe(path: Path) -> Path:
+    with path.open("rb") as stream:
+        return _spooled(stream)
+
+
+@lru_cache(maxsize=1)
+def _spooled(stream: IO[bytes]) -> Path:
+    """A pipe can be read only once, so keep its contents on disk until the program ends."""
+    with tempfile.NamedTemporaryFile(prefix="multilat", delete=False) as copy:
+        atexit.register(Path(copy.name).unlink, missing_ok=True)
+        shutil.copyfileobj(stream, copy)
+    return Path(copy.name)
+
+
+def _only_member(archive: zipfile.ZipFile) -> str:
+    names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX")]
+    if len(names) != 1:
+        raise MultilatError(f"It holds {listing(names) or 'nothing'}, not one file. Unzip it.")
+    return names[0]

@@ -1,0 +1,81 @@
+"""Turn a table of cells into a `Dataset`."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from multilat.data.columns import read_features
+from multilat.data.contents import Columns, Table, as_text, blanks
+from multilat.data.dataset import Dataset
+from multilat.data.label_cells import with_labels
+from multilat.data.label_choice import choose_label_columns
+from multilat.data.layout import ColumnType, Layout
+from multilat.data.matrices import as_trained, match_features, wrong_width
+from multilat.data.names import match_names, no_such_column
+from multilat.data.options import Options
+from multilat.errors import MultilatError
+
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__")
+
+
+def dataset_from_table(table: Table, options: Options) -> Dataset:
+    table = _without_index(table, options)
+    label_columns = choose_label_columns(table, options)
+    chosen = set(label_columns)
+    columns = {name: cells for name, cells in table.columns.items() if name not in chosen}
+    columns, forced, notes = _line_up(columns, table.height, options)
+    features = read_features(replace(table, columns=columns), forced, options)
+    layout = Layout(
+        features.types,
+        len(columns),
+        optional=options.trained.optional,
+        blank=options.blank or options.trained.blank,
+        decimal=features.decimal,
+        date_order=features.date_order,
+    )
+    X = as_trained(pl.DataFrame(features.columns), options.like)
+    notes = [*table.notes, *notes, *features.notes]
+    dataset = Dataset(X, None, [], list(columns), layout, notes)
+    if not options.labelled:
+        return dataset
+    labels = {name: table.columns[name] for name in label_columns}
+    return with_labels(dataset, labels, table.first_row, options)
+
+
+def _without_index(table: Table, options: Options) -> Table:
+    """Drop the row numbers that pandas and R write, which would otherwise pass for a feature."""
+    index = [
+        name
+        for name, cells in table.columns.items()
+        if _INDEX_NAME.fullmatch(name)
+        and name not in options.trained.columns
+        and as_text(cells.head(1000)).str.contains(r"^\d+$").all()
+    ]
+    if not index:
+        return table
+    columns = {name: cells for name, cells in table.columns.items() if name not in index}
+    return replace(table, columns=columns, notes=[*table.notes, "Ignored a column of row numbers."])
+
+
+def _line_up(
+    columns: Columns, height: int, options: Options
+) -> tuple[Columns, dict[str, ColumnType], list[str]]:
+    """Put the features in training's order, and find the types that are already settled."""
+    like, notes = options.like, []
+    forced: dict[str, ColumnType] = {}
+    if like and like.columns:
+        found, notes = match_features(list(columns), like)
+        columns = {n: columns[found[n]] if n in found else blanks(height) for n in like.columns}
+        forced = dict(like.columns)
+    elif like:
+        if len(columns) != like.width:
+            raise wrong_width(len(columns), like)
+        forced = dict.fromkeys(columns, "number")
+    if not columns:
+        raise MultilatError("It has no columns besides the labels. Add the features or the text.")
+    types = options.types or {}
+    found = match_names(types, columns)
+    if not like and (unknown := [name for name in types if name not in found]):
+        raise no_such_column(unknown[0], list(columns))
+    return columns, forced | {found[name]: types[name] for name in found}, notes
