@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 
@@ -50,6 +51,14 @@ def align(y_true: Any, y_pred: Any, scored: int | None, labels: Any) -> Aligned:
     return Aligned(names, aligned["y_true"], aligned.get("y_pred"), exclusive)
 
 
+def columns_in_order(scores: Any, names: list[Any]) -> Any:
+    """A data frame of scores goes by name, if its columns are named after the labels."""
+    frame = nw.from_native(scores, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and set(frame.columns) == set(names[: frame.shape[1]]):
+        return frame.to_numpy()[:, list(map(frame.columns.index, names[: frame.shape[1]]))]
+    return scores
+
+
 def _as_name_lists(y: Any, other: Any) -> Any:
     """Equally long lists of numbers look like a matrix, but are names beside ragged lists."""
     if not (_is_nested(y) and _is_nested(other)) or len({len(row) for row in other}) == 1:
@@ -62,16 +71,14 @@ def _is_nested(y: Any) -> bool:
     return isinstance(y, list) and all(isinstance(row, list | tuple) for row in y)
 
 
-def _has_columns(space: LabelSpace) -> bool:
-    return space.form in ("matrix", "sparse")
-
-
 def _is_frame(space: LabelSpace) -> bool:
-    return _has_columns(space) and space.names.dtype == object
+    return space.has_columns and space.names.dtype == object
 
 
 def _listed(labels: Any) -> list[Any]:
     names = [name.item() if isinstance(name, np.generic) else name for name in labels]
+    if not all(map(np.isscalar, names)):
+        raise MultilatError("labels must be a flat list, with one name for each column.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise MultilatError(f"labels repeats {listing(repeated)}. Name each column once.")
     return names
@@ -83,7 +90,7 @@ def _infer_order(spaces: list[LabelSpace], scored: int | None) -> list[Any]:
         if scored is not None and frames[0] != frames[-1]:
             raise MultilatError(f"y_true and y_pred order their columns differently. {_NAME_THEM}")
         return frames[0]
-    named = [space for space in spaces if not _has_columns(space)] or spaces[:1]
+    named = [space for space in spaces if not space.has_columns] or spaces[:1]
     names = {name for space in named for name in space.names.tolist()}
     return sorted(names, key=lambda name: (isinstance(name, str), name))
 
@@ -91,7 +98,7 @@ def _infer_order(spaces: list[LabelSpace], scored: int | None) -> list[Any]:
 def _column_names(role: str, space: LabelSpace, order: list[Any]) -> list[Any]:
     # A model fitted on a bare matrix numbers its labels, so a frame meets it by position.
     by_name = _is_frame(space) and order != list(range(len(order)))
-    if by_name or not _has_columns(space):
+    if by_name or not space.has_columns:
         return space.names.tolist()
     if len(space.names) != len(order):
         raise MultilatError(

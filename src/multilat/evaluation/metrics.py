@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from multilat.evaluation.alignment import align
+from multilat.evaluation.alignment import align, columns_in_order
 from multilat.evaluation.scores import as_scores
 from multilat.evaluation.tally import METRICS, Tally
 
@@ -33,8 +33,8 @@ def evaluate_labels(
 
 
 def _count(y_true: Any, y_pred: Any, scores: Any, labels: Any) -> tuple[Tally, list[Any]]:
-    scores = None if scores is None else as_scores(scores)
-    aligned = align(y_true, y_pred, None if scores is None else scores.shape[1], labels)
+    scored = None if scores is None else as_scores(scores).shape[1]
+    aligned = align(y_true, y_pred, scored, labels)
     tally = Tally(aligned.exclusive, capacity=np.inf)  # the scores are in memory already
-    tally.add(aligned.truth, aligned.predicted, scores)
+    tally.add(aligned.truth, aligned.predicted, columns_in_order(scores, aligned.names))
     return tally, aligned.names

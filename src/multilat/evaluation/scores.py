@@ -1,13 +1,14 @@
 """Score matrices, dense or sparse: the few things that are done to both alike."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from multilat.errors import MultilatError
 
-Scores = np.ndarray | sparse.csr_array  # sparse: only each row's best labels; the rest are 0
+# If sparse, it holds only each row's best labels; the rest are 0.
+Scores: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def as_scores(scores: Any) -> Scores:

@@ -78,7 +78,7 @@ class Tally:
 
     def per_label(self, names: Sequence[Any] | np.ndarray) -> list[dict[str, Any]]:
         """Each label's support, precision, recall, F1 and average precision, as far as known."""
-        columns = {"label": np.asarray(names, dtype=object)} | self._label_columns()
+        columns = {"label": names} | self._label_columns()
         if len(names) != self._counts.shape[1]:
             raise MultilatError(f"Give {self._counts.shape[1]} label names, not {len(names)}.")
         return [
@@ -160,7 +160,7 @@ def _log_loss(ranks: Ranks, scores: Scores, exclusive: bool) -> float:
     return cost(1 - stored) - cost(1 - ranks.scores) + cost(ranks.scores)
 
 
-def _ratio(count: np.ndarray, total: np.ndarray) -> np.ndarray:
+def _ratio(count: Any, total: Any) -> Any:
     """0 / 0 is 0, as in scikit-learn."""
     return count / np.maximum(total, 1)
 

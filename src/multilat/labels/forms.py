@@ -1,5 +1,6 @@
 """Turn any form of `y` into one sparse 0/1 matrix, and back."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +28,10 @@ class LabelSpace:
     @property
     def exclusive(self) -> bool:
         return self.form == "classes"
+
+    @property
+    def has_columns(self) -> bool:
+        return self.form in ("matrix", "sparse")
 
     def decode(self, matrix: sparse.csr_array) -> Any:
         """Give 0/1 rows the user's form. A row without a class becomes None."""
@@ -65,7 +70,7 @@ def encode_labels(y: Any, *, allow_blank: bool = False) -> tuple[LabelSpace, spa
         y = y.to_list() if y.dtype == nw.List else y.to_numpy()
     if _holds_name_lists(y):
         return _from_lists(y)
-    values = np.asarray(y, dtype=object if _mixes_in_blanks(y) else None)
+    values = np.asarray(y, dtype=object if _would_be_coerced(y) else None)
     if values.ndim == 1 and values.size and isinstance(values[0], _COLLECTIONS):
         values = np.array(values.tolist())
     if values.ndim == 2 and values.shape[1] == 1:
@@ -114,15 +119,15 @@ def _holds_name_lists(y: Any) -> bool:
     )
 
 
-def _mixes_in_blanks(y: Any) -> bool:
-    """NumPy would turn a NaN among strings into the class "nan"."""
-    return isinstance(y, list | tuple) and any(_is_blank(value) for value in y)
+def _would_be_coerced(y: Any) -> bool:
+    """NumPy would turn a NaN or a 1 among strings into the class "nan" or "1"."""
+    return isinstance(y, list | tuple) and len({isinstance(value, str) for value in y}) > 1
 
 
 def _is_blank(value: Any) -> bool:
-    if isinstance(value, float):
-        return value != value
-    return value is None or type(value).__name__ == "NAType"
+    if isinstance(value, float | np.floating):
+        return not math.isfinite(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _warn_of_column_vector() -> None:
@@ -150,13 +155,17 @@ def _sorted_names(values: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _from_lists(lists: Any) -> tuple[LabelSpace, sparse.csr_array]:
-    names, codes = _sorted_names(list(chain.from_iterable(lists)))
+    values = list(chain.from_iterable(lists))
     rows = np.repeat(np.arange(len(lists)), [len(row) for row in lists])
+    if any(_is_blank(value) for value in values if not isinstance(value, str)):
+        row = rows[list(map(_is_blank, values)).index(True)]
+        raise MultilatError(f"y[{row}] holds a missing value. Remove it; [] means no labels.")
+    names, codes = _sorted_names(values)
     return LabelSpace(names, "lists"), indicator_matrix(rows, codes, (len(lists), len(names)))
 
 
 def _from_classes(values: np.ndarray, allow_blank: bool) -> tuple[LabelSpace, sparse.csr_array]:
-    blank = _blanks(values)
+    blank = blanks(values)
     if blank.any() and not allow_blank:
         raise MultilatError(
             f"y[{blank.argmax()}] is missing, NaN or infinity. Give the row a class, or drop it."
@@ -173,10 +182,11 @@ def _from_classes(values: np.ndarray, allow_blank: bool) -> tuple[LabelSpace, sp
     return LabelSpace(names, "classes"), indicator_matrix(rows, codes, (len(values), len(names)))
 
 
-def _blanks(values: np.ndarray) -> np.ndarray:
+def blanks(values: np.ndarray) -> np.ndarray:
+    """Which values are missing: None, NaN, infinity, NaT or pandas' NA."""
     if values.dtype == object:
         return np.vectorize(_is_blank, otypes=[bool])(values)
-    return ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(values.shape, dtype=bool)
+    return ~np.isfinite(values) if values.dtype.kind in "fmM" else np.zeros(values.shape, bool)
 
 
 def _from_matrix(values: Any, names: list[str] | None) -> tuple[LabelSpace, sparse.csr_array]:
@@ -187,7 +197,7 @@ def _from_matrix(values: Any, names: list[str] | None) -> tuple[LabelSpace, spar
         rows, labels, present = entries.row, entries.col, entries.data
     else:
         if values.dtype == object:
-            values = np.where(_blanks(values), np.nan, values)
+            values = np.where(blanks(values), np.nan, values)
         rows, labels = np.divmod(np.flatnonzero(values != 0), max(values.shape[1], 1))
         present = values[rows, labels]
     if (wrong := np.flatnonzero(present != 1)).size:
