@@ -137,6 +137,7 @@ def test_the_forms_may_differ(true_form, predicted_form):
 def test_named_columns_go_by_name():
     truth, predicted = FORMS["pandas"](TRUTH), FORMS["polars"](PREDICTED)[NAMES[::-1]]
     assert evaluate(truth, predicted) == evaluate(TRUTH, PREDICTED)
+    assert evaluate(truth, predicted, labels=range(3)) == evaluate(TRUTH, PREDICTED)
     ours = evaluate(truth, predicted, SCORES[:, ::-1], labels=NAMES[::-1])
     assert ours == pytest.approx(evaluate(TRUTH, PREDICTED, SCORES))
     with pytest.raises(MultilatError, match="order their columns differently"):
@@ -202,6 +203,7 @@ def test_top_k_scores_stay_sparse():
         ((TRUTH, None, [["high"] * 3] * 4), None, "matrix of numbers"),
         (([0, 1], None, [0.2, 0.7]), None, "one column per label"),
         ((["a", "b"], None, np.eye(2, 3)), None, "labels=model.classes_"),
+        ((FORMS["pandas"](TRUTH), pd.DataFrame(PREDICTED)), None, "No column of y_pred"),
         ((["1", "2"], [1, 2]), None, "text and others are numbers"),
         ((["a", None], ["a", "a"]), None, "missing"),
         ((TRUTH, PREDICTED), ["a", "a", "b"], "repeats 'a'"),

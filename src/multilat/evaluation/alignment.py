@@ -32,7 +32,7 @@ def align(y_true: Any, y_pred: Any, scored: int | None, labels: Any) -> Aligned:
     if y_pred is not None:
         given["y_pred"] = encode_labels(_as_name_lists(y_pred, y_true), allow_blank=True)
     spaces = {role: space for role, (space, _) in given.items()}
-    order = _infer_order(list(spaces.values()), scored) if labels is None else _listed(labels)
+    order = _label_order(list(spaces.values()), scored, None if labels is None else _listed(labels))
     if scored not in (None, len(order)):
         raise MultilatError(
             f"scores has {scored} columns, for {len(order)} labels ({listing(order)}). {_NAME_THEM}"
@@ -84,9 +84,13 @@ def _listed(labels: Any) -> list[Any]:
     return names
 
 
-def _infer_order(spaces: list[LabelSpace], scored: int | None) -> list[Any]:
-    """A data frame's columns, or else the names in sorted order, or else positions."""
-    if frames := [space.names.tolist() for space in spaces if _is_frame(space)]:
+def _label_order(spaces: list[LabelSpace], scored: int | None, labels: list | None) -> list[Any]:
+    """`labels`, or else a data frame's columns, or else the sorted names, or else positions."""
+    frames = [space.names.tolist() for space in spaces if _is_frame(space)]
+    # A model fitted on a bare matrix only numbers its labels; a frame can name them.
+    if labels is not None and not (frames and labels == list(range(len(frames[0])))):
+        return labels
+    if frames:
         if scored is not None and frames[0] != frames[-1]:
             raise MultilatError(f"y_true and y_pred order their columns differently. {_NAME_THEM}")
         return frames[0]
@@ -96,9 +100,12 @@ def _infer_order(spaces: list[LabelSpace], scored: int | None) -> list[Any]:
 
 
 def _column_names(role: str, space: LabelSpace, order: list[Any]) -> list[Any]:
-    # A model fitted on a bare matrix numbers its labels, so a frame meets it by position.
-    by_name = _is_frame(space) and order != list(range(len(order)))
-    if by_name or not space.has_columns:
+    if _is_frame(space) and set(order).isdisjoint(space.names):
+        raise MultilatError(
+            f"No column of {role} ({listing(space.names)}) is among the labels ({listing(order)}). "
+            "Rename them, or pass an array to match by position."
+        )
+    if _is_frame(space) or not space.has_columns:
         return space.names.tolist()
     if len(space.names) != len(order):
         raise MultilatError(

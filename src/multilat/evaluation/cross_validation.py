@@ -71,16 +71,10 @@ def _predict(
     """The model's predictions and probabilities, moved into the columns of `space`."""
     names = space.names.tolist()
     scores = as_scores(model.predict_proba(X)) if hasattr(model, "predict_proba") else None
-    # scikit-learn's estimators number the columns of a data frame.
-    is_numbered = space.has_columns and np.array_equal(model.classes_, range(len(names)))
-    aligned = align(
-        y,
-        _unambiguous(model.predict(X), space),
-        scored=None if scores is None else scores.shape[1],
-        labels=names if is_numbered else model.classes_,
-    )
-    if scores is not None and aligned.names[: scores.shape[1]] != names:
-        identity = sparse.eye_array(scores.shape[1], format="csr")
+    scored = None if scores is None else scores.shape[1]
+    aligned = align(y, _unambiguous(model.predict(X), space), scored, model.classes_)
+    if scores is not None and aligned.names[:scored] != names:
+        identity = sparse.eye_array(scored, format="csr")
         scores = scores @ reorder_labels(identity, aligned.names, names)
     return reorder_labels(aligned.predicted, aligned.names, names), scores
 

@@ -18,7 +18,7 @@ class ScoreSample:
         self._random = np.random.default_rng(0)
 
     def add(self, truth: sparse.csr_array, scores: Scores) -> None:
-        self._keep(truth[:, : scores.shape[1]], scores, self._share)
+        self._keep(truth, scores, self._share)
         while self._size > self._capacity:
             blocks, self._blocks, self._size = self._blocks, [], 0
             self._share /= 2
@@ -30,10 +30,8 @@ class ScoreSample:
         if not self._blocks:
             return np.where(support > 0, np.nan, 0)
         scored = max(scores.shape[1] for _, scores in self._blocks)
-        truth, scores = (
-            stack([widen(block, scored) for block in blocks])
-            for blocks in zip(*self._blocks, strict=True)
-        )
+        truth = stack([widen(truth, len(support)) for truth, _ in self._blocks])[:, :scored]
+        scores = stack([widen(scores, scored) for _, scores in self._blocks])
         precision = average_precision_by_label(truth, scores)
         precision[(truth.sum(axis=0) == 0) & (support[:scored] > 0)] = np.nan
         return np.pad(precision, (0, len(support) - scored))

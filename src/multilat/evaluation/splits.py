@@ -26,7 +26,7 @@ def make_splits(
     """The splits of a cross-validation. Rows of one group are never on both sides of a split.
 
     Without `time`, each row is tested once, in a stratified fold. With it, the rows are cut into
-    folds + 1 periods, and each period after the first is tested on all that came before it.
+    folds + 1 periods, and each after the first is tested, with all the earlier ones for training.
     """
     if not isinstance(folds, Integral) or folds < 2:
         raise MultilatError(f"Cross-validation needs 2 or more folds, not {folds!r}.")
