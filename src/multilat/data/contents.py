@@ -22,6 +22,7 @@ class Table:
     columns: Columns
     notes: list[str] = field(default_factory=list)
     typed: bool = False  # the format has types, so its strings are not numbers or dates
+    omits_blanks: bool = False  # a column that is not there is blank, as in JSON
     label_columns: list[str] = field(default_factory=list)  # if the file names them
     decimal: str | None = "."  # what to presume of 1.234
     folder: Path = Path()  # where to look for image files

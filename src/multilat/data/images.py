@@ -8,6 +8,7 @@ import polars as pl
 
 from multilat.data import limits
 from multilat.data.contents import Table
+from multilat.data.options import Options
 from multilat.errors import MultilatError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
@@ -33,6 +34,17 @@ def find_files(names: pl.Series, table: Table) -> pl.Series:
         _check_pixels(path)
         paths.append(str(path.resolve()))
     return pl.Series(paths, dtype=pl.String)
+
+
+def image_table(
+    files: list[Path], labels: pl.Series, folder: Path, notes: list[str], options: Options
+) -> Table:
+    """Images that no table lists, under the column name that training knew."""
+    trained = [name for name, kind in options.trained.columns.items() if kind == "image"]
+    columns = {
+        trained[0] if trained else "image": pl.Series(list(map(str, files)), dtype=pl.String)
+    }
+    return Table(columns | {"labels": labels}, notes, label_columns=["labels"], folder=folder)
 
 
 def _portable(name: str) -> str:

@@ -46,9 +46,10 @@ def stated_label_columns(names: list[str], declared: list[str], options: Options
         except MultilatError:
             if options.labelled:
                 raise
+    features = set(match_names(trained.columns, names).values())
+    declared = [name for name in declared if name in names and name not in features]
     if trained.label_column:
         return list(match_names([trained.label_column], names).values()) or declared
-    features = set(match_names(trained.columns, names).values())
     found = match_names(trained.label_names, [name for name in names if name not in features])
     missing = [name for name in trained.label_names if name not in found]
     if found and missing and options.labelled and trained.label_form == "flags":

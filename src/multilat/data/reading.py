@@ -56,7 +56,7 @@ def read_files(files: list[File], options: Options) -> Dataset:
         report(f"Reading {file.name}", index / len(files) if len(files) > 1 else None)
         with blaming(file.name):
             part = file.reader.read(file.path, options)
-            contents.append(_as_shard_of(contents[0], part, file) if contents else part)
+            contents.append(_as_shard_of(contents[0], part) if contents else part)
     with blaming(files[0].name if len(files) == 1 else str(files[0].path.parent)):
         tables = [part for part in contents if isinstance(part, Table)]
         dataset = interpret(stack(tables) if tables else contents[0], options)
@@ -75,13 +75,12 @@ def interpret(contents: Table | Matrix, options: Options) -> Dataset:
     return dataset_from_table(contents, options)
 
 
-def _as_shard_of(first: Table | Matrix, part: Table | Matrix, file: File) -> Table:
+def _as_shard_of(first: Table | Matrix, part: Table | Matrix) -> Table:
     if isinstance(first, Matrix) or isinstance(part, Matrix):
         raise MultilatError("Only tables can be joined from a folder. Give one file.")
     spelling = {found: name for name, found in match_names(first.columns, part.columns).items()}
     columns = {spelling.get(name, name): cells for name, cells in part.columns.items()}
-    # JSON leaves out what is blank; elsewhere other columns mean another data set.
-    if file.format != "json_records" and (differing := columns.keys() ^ first.columns.keys()):
+    if not part.omits_blanks and (differing := columns.keys() ^ first.columns.keys()):
         raise MultilatError(
             f"It differs from the folder's first file in the columns {listing(sorted(differing))}. "
             "Give one file, or a folder that holds only shards of one table."

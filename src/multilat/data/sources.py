@@ -122,7 +122,7 @@ def _in_folder(folder: Path, options: Options) -> list[File]:
     if (folder / "Annotations").is_dir() and (folder / "JPEGImages").is_dir():
         return [File(folder, "voc", str(folder))]
     entries = visible(folder)
-    data = [path for path in entries if path.is_file() and _is_data(path)]
+    data = [path for path in entries if path.is_file() and is_data(path)]
     if texts := [p for p in entries if not data and streams.format_suffix(p) == ".txt"]:
         data = [path for path in texts if _format(path, options) in ("libsvm", "fasttext")]
     if data:
@@ -147,7 +147,7 @@ def visible(folder: Path) -> list[Path]:
     return sorted(entries, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.name))
 
 
-def _is_data(path: Path) -> bool:
+def is_data(path: Path) -> bool:
     return streams.format_suffix(path) in _BY_SUFFIX or "ubyte" in path.name
 
 

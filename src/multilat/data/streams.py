@@ -100,6 +100,16 @@ def format_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
 
 
+def expanded_size(path: Path) -> int:
+    """The size without compression, judged from the start of the file."""
+    size = path.stat().st_size
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
+        return len(stream.read(limits.BLOCK_BYTES // 4)) * size // max(file.tell(), 1)
+
+
 def check_archive(path: Path) -> None:
     """Refuse a zip archive (a workbook, an .npz) that would expand past the limit."""
     with zipfile.ZipFile(path) as archive:

@@ -13,6 +13,7 @@ from multilat.data.label_choice import choose_label_columns
 from multilat.data.layout import ColumnType, Layout
 from multilat.data.matrices import as_trained, match_features, wrong_width
 from multilat.data.names import match_names, no_such_column
+from multilat.data.nested import flatten
 from multilat.data.options import Options
 from multilat.errors import MultilatError
 
@@ -20,11 +21,11 @@ _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__")
 
 
 def dataset_from_table(table: Table, options: Options) -> Dataset:
-    table = _without_index(table, options)
+    table = _with_omitted(_without_index(table, options), options)
     label_columns = choose_label_columns(table, options)
     chosen = set(label_columns)
     columns = {name: cells for name, cells in table.columns.items() if name not in chosen}
-    columns, forced, notes = _line_up(columns, table.height, options)
+    columns, forced, notes = _line_up(flatten(columns), table.height, options)
     features = read_features(replace(table, columns=columns), forced, options)
     layout = Layout(
         features.types,
@@ -56,6 +57,18 @@ def _without_index(table: Table, options: Options) -> Table:
         return table
     columns = {name: cells for name, cells in table.columns.items() if name not in index}
     return replace(table, columns=columns, notes=[*table.notes, "Ignored a column of row numbers."])
+
+
+def _with_omitted(table: Table, options: Options) -> Table:
+    """In a long JSON file, a whole block may happen to leave out a key."""
+    if not table.omits_blanks or table.first_row == 1 or options.like is None:
+        return table
+    like = options.like
+    labels = like.label_names if like.label_form == "flags" else [like.label_column or "labels"]
+    expected = [*like.columns, *(labels if options.labelled else ())]
+    present = match_names(expected, {*table.columns, *flatten(table.columns)})
+    omitted = {name: blanks(table.height) for name in expected if name not in present}
+    return replace(table, columns=table.columns | omitted)
 
 
 def _line_up(

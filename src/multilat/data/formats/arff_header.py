@@ -99,7 +99,9 @@ def declared_labels(header: Header, path: Path, xml: Path | None) -> list[str]:
         # Weka's filters keep the old relation name, even after they have moved the labels.
         if "weka.filters" not in header.relation:
             return names[:count] if count > 0 else names[count:]
-    return names[-1:] if header.attributes[-1].kind == "nominal" else []
+    *others, last = header.attributes
+    stands_alone = last.kind == "nominal" and others and last.values != others[-1].values
+    return [last.name] if stands_alone else []
 
 
 def _attribute(name: str, declaration: str, line: int) -> Attribute:

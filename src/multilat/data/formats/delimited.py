@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from multilat.data import limits, streams
+from multilat.data import formulas, limits, streams
 from multilat.data.contents import Table, named, stack
 from multilat.data.header import Header, find_header, usual_width, without_padding
 from multilat.data.label_choice import may_hold_classes
@@ -91,6 +91,7 @@ def _plan(path: Path, options: Options) -> _Plan:
         rows.append([] if re.match(r"(?i)sep=.$", head[ends[-1]]) else row)
         ends.append(reader.line_num)
     header = find_header(rows)
+    header = replace(header, names=formulas.unescape(pl.Series(header.names)).to_list())
     start = header.rows_before_data
     spaced = f"{dialect.delimiter} " in head[max(ends[start] - 1, 0)]
     schema = _schema(header.names, rows[start:], options)
@@ -178,7 +179,7 @@ def _next_block(text: IO[str], dialect: _Dialect) -> str:
 
 def _table(frame: pl.DataFrame, plan: _Plan, path: Path, first_row: int) -> Table:
     return Table(
-        named(plan.header.names, frame),
+        named(plan.header.names, map(formulas.unescape, frame)),
         plan.header.notes if first_row == 1 else [],
         decimal=None if plan.dialect.delimiter == ";" else ".",
         folder=path.parent,

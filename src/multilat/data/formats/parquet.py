@@ -1,0 +1,61 @@
+"""Parquet."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from multilat.data import limits
+from multilat.data.contents import Table, check_names, named
+from multilat.data.options import Options
+
+LABELS_KEY = "multilat.label_columns"
+_BLOCKS_IN_A_PART = 8
+_SAMPLE_ROWS = 1000
+
+
+def read(path: Path, options: Options) -> Table:
+    return _table(_scan(path).collect(), path, 0)
+
+
+def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
+    rows, row_bytes = _measure(path)
+    block = max(1, int(limits.BLOCK_BYTES / row_bytes))
+    part = block * _BLOCKS_IN_A_PART
+    starts = range(0, max(rows, 1), part)
+    return [partial(_blocks, path, start, min(start + part, rows), block) for start in starts]
+
+
+def size_bytes(path: Path) -> int:
+    rows, row_bytes = _measure(path)
+    return int(rows * row_bytes)
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+    check_names(scan.collect_schema().names())
+    return scan
+
+
+def _measure(path: Path) -> tuple[int, float]:
+    """The number of rows, and roughly the bytes that each takes in memory."""
+    scan = _scan(path)
+    sample = scan.head(_SAMPLE_ROWS).collect()
+    row_bytes = sample.estimated_size() / max(len(sample), 1)
+    return scan.select(pl.len()).collect().item(), max(row_bytes, 8 * sample.width)
+
+
+def _blocks(path: Path, start: int, stop: int, block: int) -> Iterator[Table]:
+    for offset in range(start, max(stop, 1), block):
+        yield _table(_scan(path).slice(offset, min(block, stop - offset)).collect(), path, offset)
+
+
+def _table(frame: pl.DataFrame, path: Path, offset: int) -> Table:
+    with path.open("rb") as file:
+        labels = json.loads(pl.read_parquet_metadata(file).get(LABELS_KEY, "[]"))
+    columns = named(frame.columns, frame)
+    return Table(
+        columns, typed=True, label_columns=labels, folder=path.parent, first_row=offset + 1
+    )

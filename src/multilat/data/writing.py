@@ -1,0 +1,63 @@
+"""Write predictions and data sets."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from multilat.data import streams
+from multilat.data.contents import named
+from multilat.data.dataset import Dataset
+from multilat.data.dataset_writers import MATRIX_WRITERS, feature_columns, label_columns
+from multilat.data.formats.parquet import LABELS_KEY
+from multilat.data.sources import Source, is_data
+from multilat.data.table_writers import delimited, write_frames
+from multilat.errors import MultilatError
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
+    """Write blocks of rows in the format of the path's suffix, or as CSV to standard output."""
+    if path is None:
+        for text in delimited(frames, ","):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    else:
+        write_frames(frames, Path(path), {})
+
+
+def write_dataset(dataset: Dataset, path: Path) -> None:
+    """Write features and labels so that `read_dataset` gives them back."""
+    path = Path(path)
+    if writer := MATRIX_WRITERS.get(streams.format_suffix(path)):
+        writer(dataset, path)
+    else:
+        features, labels = feature_columns(dataset), label_columns(dataset, path)
+        frame = pl.DataFrame(named([*features, *labels], [*features.values(), *labels.values()]))
+        write_frames([frame], path, {LABELS_KEY: json.dumps(list(labels))})
+
+
+def refuse_overwriting(output: Source | None, inputs: Iterable[Source | None]) -> None:
+    """Refuse an output that is an input under any name, or would join a folder of shards."""
+    if output is None:
+        return
+    target = Path(output).expanduser()
+    for source in (Path(source).expanduser() for source in inputs if source not in (None, "-")):
+        if source.is_dir():
+            inside = {path for path in source.iterdir() if is_data(path)}
+            if inside and is_data(target) and target.resolve().parent == source.resolve():
+                raise MultilatError(
+                    f"Cannot write {output}: it would be read as part of the input {source}. "
+                    "Choose a path outside that folder."
+                )
+        files = source.rglob("*") if source.is_dir() else [source]
+        if target.exists() and any(_is_input(file, source, target) for file in files):
+            raise MultilatError(f"Cannot write {output}: it is also an input. Choose another path.")
+
+
+def _is_input(file: Path, source: Path, target: Path) -> bool:
+    is_read = file == source or file.suffix != ".multilat"
+    return is_read and file.exists() and os.path.samefile(file, target)
