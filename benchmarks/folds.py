@@ -4,13 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.harness import Targets, data_dir, timed
-from multilat import MultilabelStratifiedKFold
+from multilat import MultilabelStratifiedKFold, read_dataset
 from multilat.labels.forms import encode_labels
 
 
 def label_matrix(folder):
-    from multilat import read_dataset
-
     return encode_labels(read_dataset(folder / f"{folder.name}-train.arff.gz").y)[1]
 
 
@@ -56,9 +54,10 @@ def main():
     for name, their_figure in imbalance(labels, theirs).items():
         targets.at_most(name, imbalance(labels, ours)[name], their_figure)
 
+    # Both sizes get their best of three runs.
     small, large = random_labels(100_000), random_labels(1_000_000)
     _, small_seconds = timed(lambda: fold_rows(splitter, small))
-    _, large_seconds = timed(lambda: fold_rows(splitter, large))
+    _, large_seconds = timed(lambda: fold_rows(splitter, large), patience=60)
     print(f"100,000 rows: {small_seconds:.2f} s; 1,000,000 rows: {large_seconds:.2f} s")
     targets.at_most("time for ten times the rows", large_seconds / small_seconds, 12)
     targets.finish()

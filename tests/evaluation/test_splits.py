@@ -72,6 +72,7 @@ def test_a_test_size_that_leaves_a_part_empty_is_refused(test_size):
     ("settings", "message"),
     [
         ({"y": []}, "Too few rows: 0"),
+        ({"random_state": -1}, "seed is -1"),
         ({"folds": 1}, "2 or more folds"),
         ({"folds": 2.5}, "2 or more folds"),
         ({"folds": 13}, "Too few rows: 12 cannot fill 13"),

@@ -68,7 +68,7 @@ def _as_name_lists(y: Any, other: Any) -> Any:
 
 
 def _is_nested(y: Any) -> bool:
-    return isinstance(y, list) and all(isinstance(row, list | tuple) for row in y)
+    return isinstance(y, list) and all(isinstance(row, list | tuple | set) for row in y)
 
 
 def _is_frame(space: LabelSpace) -> bool:

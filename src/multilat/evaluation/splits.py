@@ -34,7 +34,7 @@ def make_splits(
     rows, count = labels.shape[0], folds + (time is not None)
     _require(rows, "rows", count)
     sizes = rows // count + (np.arange(count) < rows % count)
-    random = np.random.default_rng(random_state) if shuffle else None
+    random = _generator(random_state) if shuffle else None
     parts = _assign_parts(labels, sizes, groups, time, random)
     trains_for = np.not_equal if time is None else np.less
     return [
@@ -64,8 +64,15 @@ def split_rows(
             f"Give a share between 0 and 1, or from 1 to {rows - 1:,} rows."
         )
     sizes = np.array([rows - tested, tested])
-    parts = _assign_parts(labels, sizes, groups, time, np.random.default_rng(random_state))
+    parts = _assign_parts(labels, sizes, groups, time, _generator(random_state))
     return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise MultilatError(f"The seed is {seed!r}. Give a whole number, 0 or more.") from error
 
 
 def _assign_parts(
