@@ -24,6 +24,7 @@ class Table:
     typed: bool = False  # the format has types, so its strings are not numbers or dates
     omits_blanks: bool = False  # a column that is not there is blank, as in JSON
     label_columns: list[str] = field(default_factory=list)  # if the file names them
+    label_names: list[str] = field(default_factory=list)  # if listed, even those never used
     decimal: str | None = "."  # what to presume of 1.234
     folder: Path = Path()  # where to look for image files
     first_row: int = 1  # of this block, for messages
@@ -75,7 +76,8 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype.is_nested():
-        return pl.Series([row if row is None else repr(row) for row in cells.to_list()], dtype=str)
+        rows = [row if row is None else repr(row) for row in cells.to_list()]
+        return pl.Series(rows, dtype=pl.String)
     return cells.cast(pl.String)
 
 

@@ -29,8 +29,9 @@ class Dataset:
     def take(self, rows: Any) -> "Dataset":
         """The rows picked by row numbers, a mask or a slice."""
         rows = np.arange(len(self))[rows]
-        if isinstance(self.y, list):
-            y = [self.y[row] for row in rows.tolist()]
-        else:
-            y = None if self.y is None else self.y[rows, :] if self.y.shape[1:] else self.y[rows]
+        y = self.y
+        if isinstance(y, list):
+            y = [y[row] for row in rows.tolist()]
+        elif y is not None:
+            y = y[rows] if isinstance(y, np.ndarray) else y[rows, :]
         return replace(self, X=self.X[rows, :], y=y)

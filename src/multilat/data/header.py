@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from multilat.data.columns import MISSING
 from multilat.data.contents import Table, as_text, check_names
 from multilat.data.notes import counted
 from multilat.data.options import Options
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, listing
 
 Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -39,6 +40,7 @@ def find_header(rows: Rows) -> Header:
         return Header(names, start, [*notes, "There are no column names; the first row is data."])
     names = [cell or f"Unnamed: {index}" for index, cell in enumerate(cells)]
     check_names(names)
+    _refuse_second_header([rows[index] for index in filled if index > start], len(cells))
     return Header(names, start + 1, notes)
 
 
@@ -68,6 +70,21 @@ def without_padding(table: Table, options: Options, is_last: bool = True) -> Tab
     if is_last and table.height > 2:
         _refuse_totals(table)
     return table
+
+
+def _refuse_second_header(rows: Rows, width: int) -> None:
+    """Refuse a first row that has words above most columns of numbers: units, or the names."""
+    tops = [
+        top.strip()
+        for top, *below in _columns(rows[:20], width)
+        if len(below) > 1 and all(_NUMBER.fullmatch(cell.strip()) for cell in below)
+    ]
+    words = [top for top in tops if top and not (_NUMBER.fullmatch(top) or re.match(MISSING, top))]
+    if len(words) >= max(2, len(tops) / 2):
+        raise MultilatError(
+            f"The row below the column names has {listing(words)} where the others have numbers. "
+            "Keep one row of names, and delete the other."
+        )
 
 
 def _refuse_totals(table: Table) -> None:

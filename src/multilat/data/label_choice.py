@@ -31,9 +31,9 @@ def choose_label_columns(table: Table, options: Options) -> list[str]:
         raise MultilatError(
             f"It has no labels. Add {listing(wanted[:1] if wanted[0] else wanted[1:]) or 'them'}."
         )
-    if features and options.trained.label_form is None:
-        if len(spare) == 1 or all(map(holds_flags, spare.values())):
-            return list(spare)
+    fitted_in_python = features and options.trained.label_form is None
+    if fitted_in_python and (len(spare) == 1 or all(map(holds_flags, spare.values()))):
+        return list(spare)
     return _guess(spare, has_features=bool(features))
 
 

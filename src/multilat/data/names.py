@@ -15,7 +15,7 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What is left of a name without its case and stray spaces."""
-    return tidy(name).casefold()
+    return tidy(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:

@@ -28,7 +28,7 @@ _BY_SUFFIX = {
     ".arff": "arff",
 }
 _BY_FIRST_BYTES = {
-    rb"PAR1": "parquet",
+    rb"PAR1[\0-\x08\x0e-\x1f]": "parquet",
     rb"MATLAB \d|\x93NUMPY|PK\x03\x04.{26}[^/]{1,80}\.npy": "arrays",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
     rb"\0\0[\x08-\x0e][\x01-\x04]": "idx",
@@ -37,9 +37,8 @@ _BY_FIRST_LINES = {
     r"(?i)(?:\s*+%.*+)*+\s*+@(?:relation|attribute)": "arff",
     r"(?:.*+\n){0,20}?(?:.*[ \t])?__label__": "fasttext",
     r"""\s*+(?:\{\s*+"|\[\s*+[{\]])""": "json_records",
-    r"(?:#.*+\n|\d++ \d++ \d++ *+\n|[-+\d,. ]*+\n)*+(?:[-+\d,.]*+[ \t]++)?(?:qid|\d++):[-+.\de]++\s": (
-        "libsvm"
-    ),
+    # Comments, sizes and rows without features may come before the first index:value.
+    r"(?:#.*+\n|[-+\d,. ]*+\n)*+(?:[-+\d,.]*+[ \t]++)?(?:qid|\d++):[-+.\de]++\s": "libsvm",
 }
 _SPLIT_WORDS = {"train": {"train", "training", "trn"}, "test": {"test", "testing", "tst", "t10k"}}
 _VALIDATION_WORDS = {"val", "valid", "validation", "dev"}
@@ -98,8 +97,8 @@ def blaming(name: str) -> Iterator[None]:
 
 def _format(path: Path, options: Options) -> str:
     start = streams.first_bytes(path, 200)
-    for pattern, name in _BY_FIRST_BYTES.items():
-        if re.match(pattern, start, re.DOTALL) and (name != "parquet" or b"\x15" in start):
+    for magic, name in _BY_FIRST_BYTES.items():
+        if re.match(magic, start, re.DOTALL):
             return name
     if known := _BY_SUFFIX.get(suffix := streams.format_suffix(path)):
         return known

@@ -41,7 +41,12 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     if not options.labelled:
         return dataset
     labels = {name: table.columns[name] for name in label_columns}
-    return with_labels(dataset, labels, table.first_row, options)
+    dataset = with_labels(dataset, labels, table.first_row, options)
+    if table.label_names:
+        names = sorted({*dataset.label_names, *table.label_names})
+        layout = replace(dataset.layout, label_names=names)
+        return replace(dataset, label_names=names, layout=layout)
+    return dataset
 
 
 def _without_index(table: Table, options: Options) -> Table:
@@ -75,7 +80,8 @@ def _line_up(
     columns: Columns, height: int, options: Options
 ) -> tuple[Columns, dict[str, ColumnType], list[str]]:
     """Put the features in training's order, and find the types that are already settled."""
-    like, notes = options.like, []
+    like = options.like
+    notes: list[str] = []
     forced: dict[str, ColumnType] = {}
     if like and like.columns:
         found, notes = match_features(list(columns), like)

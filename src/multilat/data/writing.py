@@ -1,14 +1,13 @@
 """Write predictions and data sets."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
-from multilat.data import streams
+from multilat.data import images, streams
 from multilat.data.contents import named
 from multilat.data.dataset import Dataset
 from multilat.data.dataset_writers import MATRIX_WRITERS, feature_columns, label_columns
@@ -46,18 +45,15 @@ def refuse_overwriting(output: Source | None, inputs: Iterable[Source | None]) -
         return
     target = Path(output).expanduser()
     for source in (Path(source).expanduser() for source in inputs if source not in (None, "-")):
-        if source.is_dir():
-            inside = {path for path in source.iterdir() if is_data(path)}
-            if inside and is_data(target) and target.resolve().parent == source.resolve():
-                raise MultilatError(
-                    f"Cannot write {output}: it would be read as part of the input {source}. "
-                    "Choose a path outside that folder."
-                )
-        files = source.rglob("*") if source.is_dir() else [source]
-        if target.exists() and any(_is_input(file, source, target) for file in files):
+        if source.is_dir() and is_data(target) and target.resolve().parent == source.resolve():
+            raise MultilatError(
+                f"Cannot write {output}: it would be read as part of the input {source}. "
+                "Choose a path outside that folder."
+            )
+        files = filter(_may_be_read, source.rglob("*")) if source.is_dir() else [source]
+        if target.exists() and any(file.exists() and file.samefile(target) for file in files):
             raise MultilatError(f"Cannot write {output}: it is also an input. Choose another path.")
 
 
-def _is_input(file: Path, source: Path, target: Path) -> bool:
-    is_read = file == source or file.suffix != ".multilat"
-    return is_read and file.exists() and os.path.samefile(file, target)
+def _may_be_read(path: Path) -> bool:
+    return is_data(path) or streams.format_suffix(path) in (*images.SUFFIXES, ".txt", ".xml")

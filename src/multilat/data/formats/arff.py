@@ -96,9 +96,11 @@ def _value(written: str, attribute: Attribute, line: int) -> Any:
                 return number
             if number in (0, 1):
                 return int(number)
-    elif value != written or written[0] not in "'\"":
-        if attribute.kind != "nominal" or value in attribute.allowed:
+    elif attribute.kind == "nominal":
+        if value in attribute.allowed:
             return value
+    elif value != written or written[0] not in "'\"":
+        return value
     raise MultilatError(
         f"Line {line:,} has {written[:60]!r} for {attribute.name!r}, which its declaration does "
         "not allow. Correct the value or its quotes, or write ? if it is missing."

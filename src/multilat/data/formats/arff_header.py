@@ -95,10 +95,14 @@ def declared_labels(header: Header, path: Path, xml: Path | None) -> list[str]:
                 f"{xml} names labels that are not here: {listing(sorted(unknown))}."
             )
         return [name for name in names if name in labels]
-    if (match := _MEKA_LABELS.search(header.relation)) and (count := int(match[1])):
-        # Weka's filters keep the old relation name, even after they have moved the labels.
-        if "weka.filters" not in header.relation:
-            return names[:count] if count > 0 else names[count:]
+    # Weka's attribute filters keep the old name, even after they have moved the labels.
+    is_stale = "supervised.attribute." in header.relation
+    if (
+        not is_stale
+        and (match := _MEKA_LABELS.search(header.relation))
+        and (count := int(match[1]))
+    ):
+        return names[:count] if count > 0 else names[count:]
     *others, last = header.attributes
     stands_alone = last.kind == "nominal" and others and last.values != others[-1].values
     return [last.name] if stands_alone else []
