@@ -1,6 +1,6 @@
 """Reading speed against bare Polars and liac-arff, and memory when streaming.
 
-    python -m benchmarks.reading [--megabytes 1000] [--folder DIR] [arff] [csv] [parquet] [stream]
+python -m benchmarks.reading [--megabytes 1000] [--folder DIR] [arff] [csv] [parquet] [stream]
 """
 
 import argparse

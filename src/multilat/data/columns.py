@@ -1,6 +1,6 @@
 """Give each feature column its type, and convert its cells."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ MISSING = r"(?i)^(?:n/?a|n\.a\.|<na>|na[nt]|null|none|nil|missing|\\N|[-–—?.
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _STRAY_SHARE = 0.01  # any more, and "1", "2", "3 or more" are categories
 _SAMPLE = 200
+_PROSE_BYTES = 200  # spaces around longer texts do no harm, and trimming would copy them all
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def read_features(table: Table, forced: Mapping[str, ColumnType], options: Optio
     decimal = next(filter(None, marks.values()), "." if has_floats else options.trained.decimal)
     order = next(filter(None, orders.values()), options.trained.date_order)
 
+    decimal, order = options.decimal or decimal, options.date_order or order
+
     notes: list[str] = []
     for name, cells in columns.items():
         with _naming(name):
@@ -57,20 +60,34 @@ def read_features(table: Table, forced: Mapping[str, ColumnType], options: Optio
                 else:
                     values = _read_booleans(text)
                 strays = text.is_not_null() & values.is_null()
-                if strays.any() and name in options.trained.optional:
+                if name in options.trained.optional and (strays.any() or numbers.holds_codes(text)):
                     continue  # an id is only passed on, so it may change its form
                 _refuse_mostly_strays(text, strays, types[name], table.first_row)
-                lost = values.null_count() - cells.null_count()
-                notes += counted(f"Cells of {name!r} read as missing, not a {types[name]}", lost)
+                notes += _conversion_notes(name, cells, values, types[name])
                 columns[name] = values
-    return Features(columns, types, options.decimal or decimal, options.date_order or order, notes)
+    return Features(columns, types, decimal, order, notes)
+
+
+def infer_type(cells: pl.Series, table: Table) -> ColumnType:
+    return _type(_trimmed(cells), table)
+
+
+def _conversion_notes(name: str, cells: pl.Series, values: pl.Series, kind: str) -> list[str]:
+    lost = values.null_count() - cells.null_count()
+    notes = counted(f"Cells of {name!r} read as missing, not a {kind}", lost)
+    if kind == "number" and (unit := numbers.unit(as_text(cells.head(_SAMPLE)))):
+        notes.append(f"Read {name!r} as {'fractions' if unit == '%' else f'numbers of {unit}'}.")
+    return notes
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells
-    cells = cells.str.strip_chars()
     lengths = cells.str.len_bytes()
+    if lengths.cast(pl.Int64).sum() <= _PROSE_BYTES * len(cells):
+        # As a query it runs on all cores.
+        cells = cells.to_frame().lazy().select(pl.first().str.strip_chars()).collect().to_series()
+        lengths = cells.str.len_bytes()
     if (lengths > limits.CELL_CHARACTERS).any():
         longest = cells.str.len_chars().sort(nulls_last=False)[-1]
         limits.check(longest, limits.CELL_CHARACTERS, "characters in one cell")
@@ -99,7 +116,11 @@ def _type(cells: pl.Series, table: Table) -> ColumnType:
     if table.typed or not len(cells):
         return "string"
     sample = _present(sample).drop_nulls()
-    tests = {"boolean": _are_booleans, "number": numbers.are_numbers, "date": dates.are_dates}
+    tests: dict[ColumnType, Callable[[pl.Series], pl.Series]] = {
+        "boolean": _are_booleans,
+        "number": numbers.are_numbers,
+        "date": dates.are_dates,
+    }
     for column_type, fits in tests.items():
         if 2 * fits(sample).sum() < len(sample):
             continue
@@ -107,9 +128,9 @@ def _type(cells: pl.Series, table: Table) -> ColumnType:
         fitting = fits(present).sum()
         # A third answer beside yes and no is a category, however rare.
         allowed = 0 if column_type == "boolean" else max(1, _STRAY_SHARE * len(present))
-        if 2 * fitting > len(present) >= fitting >= len(present) - allowed:
+        if 2 * fitting > len(present) and len(present) - fitting <= allowed:
             is_code = column_type == "number" and numbers.holds_codes(present)
-            return "string" if is_code else column_type  # type: ignore[return-value]
+            return "string" if is_code else column_type
     return "string"
 
 

@@ -8,8 +8,8 @@ from multilat.errors import MultilatError
 _BLANK, _UNREADABLE = 2, 3
 _SPELLINGS = {
     **dict.fromkeys(["1", "+1", "true", "t", "yes", "y", "x", "✓", "✔", "是"], 1),
-    **dict.fromkeys(["0", "false", "f", "no", "n", "-", "否"], 0),
-    **dict.fromkeys(["", "?", "na", "n/a", "nan", "null"], _BLANK),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "否"], 0),
+    **dict.fromkeys(["", "-", "?", "na", "n/a", "nan", "null"], _BLANK),
 }
 
 
@@ -39,7 +39,7 @@ def _coded(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Boolean or (
         cells.dtype.is_integer() and {cells.min(), cells.max()} <= {0, 1}
     ):
-        return cells.cast(pl.UInt8)
+        return cells.cast(pl.UInt8, wrap_numerical=True)  # unchecked, which is faster
     if cells.dtype.is_numeric():
         cells = cells.cast(pl.Float64).fill_nan(None)
         return (cells == 1).cast(pl.UInt8) + ((cells != 0) & (cells != 1)).cast(pl.UInt8) * 3

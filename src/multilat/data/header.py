@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from multilat.data.columns import MISSING
-from multilat.data.contents import Table, as_text, check_names
+from multilat.data.contents import Columns, Table, as_text, check_names
 from multilat.data.notes import counted
 from multilat.data.options import Options
 from multilat.errors import MultilatError, listing
@@ -56,7 +57,8 @@ def without_padding(table: Table, options: Options, is_last: bool = True) -> Tab
         for name, cells in table.columns.items()
         if not name.startswith("Unnamed: ") or cells.count() or name in options.trained.columns
     }
-    empty = np.ones(table.height, dtype=bool)
+    columns, repeats = _without_repeated_names(columns)
+    empty = np.ones(table.height - repeats, dtype=bool)
     for cells in sorted(columns.values(), key=lambda cells: cells.null_count()):
         empty &= cells.is_null().to_numpy()
         if not empty.any():
@@ -66,10 +68,23 @@ def without_padding(table: Table, options: Options, is_last: bool = True) -> Tab
     if empty.any():
         columns = {name: cells.filter(~empty) for name, cells in columns.items()}
     notes = [*table.notes, *counted("Empty rows left out", int(empty.sum()))]
+    notes += counted("Repeats of the column names, left out", repeats)
     table = replace(table, columns=columns, notes=notes)
     if is_last and table.height > 2:
         _refuse_totals(table)
     return table
+
+
+def _without_repeated_names(columns: Columns) -> tuple[Columns, int]:
+    """Files joined end to end keep their headers."""
+    if len(columns) < 2 or any(cells.dtype != pl.String for cells in columns.values()):
+        return columns, 0
+    repeated = pl.Series([True])
+    for name, cells in columns.items():
+        repeated = cells.eq_missing(name) & repeated
+        if not repeated.any():
+            return columns, 0
+    return {name: cells.filter(~repeated) for name, cells in columns.items()}, int(repeated.sum())
 
 
 def _refuse_second_header(rows: Rows, width: int) -> None:
@@ -108,7 +123,7 @@ def _spans(row: Sequence[str], used: int) -> bool:
 
 
 def _is_data(cells: list[str], below: Rows) -> bool:
-    """Numbers can be names too (years, wavelengths, 0 to n), but then they are in order."""
+    """Numbers can be names too (years, 0 to n), but not beside a word that recurs below."""
     numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
     if not numbers:
         return False
@@ -118,5 +133,5 @@ def _is_data(cells: list[str], below: Rows) -> bool:
         if cell and not _NUMBER.fullmatch(cell)
     ]
     if words:
-        return all(words)
+        return any(words)
     return numbers != list(range(len(numbers)))

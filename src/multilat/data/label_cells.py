@@ -1,5 +1,6 @@
 """Read the label columns into `y`."""
 
+import gc
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -129,16 +130,30 @@ def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Opt
         classes = np.array([spelling[row[0]] if row else None for row in parsed], dtype=object)
         return _Labels(classes[codes], names, "classes", blank, notes, separator)
     parsed = [list(dict.fromkeys(spelling[name] for name in row)) for row in parsed]
-    y = [parsed[code].copy() for code in codes.tolist()]
+    y = _spread(parsed, codes)
     return _Labels(y, names, "lists", _settle_blanks(blank, first_row, options), notes, separator)
 
 
 def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
     """The distinct cells, and each row's place among them."""
+    if cells.dtype.is_integer() and not cells.has_nulls():
+        numbers = cells.unique().sort().to_numpy()
+        return numbers.astype(str).tolist(), np.searchsorted(numbers, cells.to_numpy())
     text = as_text(cells).fill_null("")
     distinct = text.unique().sort().to_list()
     codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy()
     return [cell.strip() for cell in distinct], codes
+
+
+def _spread(lists: list[list[str]], codes: np.ndarray) -> list[list[str]]:
+    """A list of its own for each row. The garbage collector would make this five times slower."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return list(map(list.copy, np.fromiter(lists, dtype=object)[codes]))
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _plain_integers(cells: list[str]) -> list[str]:

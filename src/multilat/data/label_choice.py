@@ -1,7 +1,10 @@
 """Find the columns that hold the labels."""
 
 import re
+from contextlib import suppress
+from itertools import groupby
 
+import numpy as np
 import polars as pl
 
 from multilat.data.contents import Columns, Table, as_text
@@ -23,6 +26,10 @@ def choose_label_columns(table: Table, options: Options) -> list[str]:
     if known := stated_label_columns(names, table.label_columns, options):
         return known
     if not options.labelled:
+        # Features without names go by position, so labels that came along must be found first.
+        has_surplus = options.like and not options.like.columns and len(names) > options.like.width
+        with suppress(MultilatError):
+            return _guess(table.columns, has_features=False) if has_surplus else []
         return []
     features = set(match_names(options.trained.columns, names).values())
     spare = {name: cells for name, cells in table.columns.items() if name not in features}
@@ -77,7 +84,7 @@ def _guess(columns: Columns, has_features: bool) -> list[str]:
     if len(sure) == 1:
         return sure
     numbered = [name for name in names if _NUMBERED_NAME.fullmatch(fold(name))]
-    if not sure and len(numbered) > 1 and all(holds_flags(columns[name]) for name in numbered):
+    if not sure and len(numbered) > 1 and all(holds_flags(_sample(columns[n])) for n in numbered):
         return numbered
 
     flags = [name for name in names if holds_flags(columns[name])]
@@ -85,7 +92,7 @@ def _guess(columns: Columns, has_features: bool) -> list[str]:
     others = [name for name in names if name not in flagged and _could_be_labels(columns[name])]
     likely = sure or [name for name in names if _LIKELY_NAME.fullmatch(fold(name))]
     if len(flags) > 1 and not likely and _stand_together(flags, others, columns, has_features):
-        return flags
+        return _with_unused(flags, columns)
     candidates = list(dict.fromkeys([*likely, *others, *flags]))
     if len(candidates) == 1 and (likely or candidates[0] in (names[0], names[-1])):
         return candidates
@@ -109,11 +116,24 @@ def _stand_together(
     return spelled_alike and (at_start or names[-len(flags) :] == flags)
 
 
+def _with_unused(flags: list[str], columns: Columns) -> list[str]:
+    """Among columns of x and blank, an empty one is a label that never applies."""
+    if not any(columns[name].has_nulls() for name in flags):
+        return flags
+    marked = set(flags)
+    runs = groupby(columns, key=lambda name: name in marked or not columns[name].count())
+    return next(run for run in (list(names) for _, names in runs) if flags[0] in run)
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    cells = cells.drop_nulls()
+    return cells[np.arange(0, len(cells), len(cells) // 2000 + 1)]
+
+
 def _could_be_labels(cells: pl.Series) -> bool:
     if cells.dtype.is_nested():
         return True
-    cells = cells.drop_nulls()
-    sample = as_text(cells.gather_every(len(cells) // 2000 + 1))
+    sample = as_text(_sample(cells))
     if not len(sample) or sample.str.contains(r"^-?\d*[.,]\d+$").any():
         return False
     if cells.dtype.is_numeric():

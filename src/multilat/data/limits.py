@@ -1,7 +1,5 @@
 """Sizes far above real use, past which a file is refused before it can exhaust the machine."""
 
-from pathlib import Path
-
 from multilat.errors import MultilatError
 
 COLUMNS = 200_000
@@ -13,7 +11,7 @@ DENSE_CELLS = 200_000_000  # when sparse contents must be laid out as a table
 SHEET_CELLS = 50_000_000
 IMAGE_PIXELS = 150_000_000
 EXPANSION = 500  # of a compressed file, once it has passed FREE_EXPANSION_BYTES
-FREE_EXPANSION_BYTES = 200_000_000
+FREE_EXPANSION_BYTES = 100_000_000
 
 BLOCK_BYTES = 32_000_000
 
@@ -26,8 +24,8 @@ def check(count: int, limit: int, what: str) -> None:
         )
 
 
-def check_expansion(size: int, path: Path) -> None:
-    if size > FREE_EXPANSION_BYTES and size > EXPANSION * path.stat().st_size:
+def check_expansion(size: int, compressed_size: int) -> None:
+    if size > FREE_EXPANSION_BYTES and size > EXPANSION * compressed_size:
         raise MultilatError(
             f"It expands to more than {EXPANSION} times its size, which is the limit. "
             "If it is sound, save it without compression."

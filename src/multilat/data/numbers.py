@@ -44,21 +44,27 @@ def read_numbers(cells: pl.Series, mark: str | None, presumed: str | None) -> pl
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() == cells.null_count():
             return plain
-    cells = _bare(cells)
+    is_percent, cells = unit(cells) == "%", _bare(cells)
     if mark is None:
         _refuse_doubt(cells, presumed)
     first, second = ",." if mark == "," else ".,"
     digits = _digits(cells, first).fill_null(_digits(cells, second))
+    if is_percent:  # as a spreadsheet holds it
+        return digits.cast(pl.Float64) / 100
     whole = digits.cast(pl.Int64, strict=False)
     return whole if whole.null_count() == digits.null_count() else digits.cast(pl.Float64)
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    """Plain characters, and no unit, provided that the column has only one."""
-    cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+def unit(cells: pl.Series) -> str | None:
+    """The unit beside the numbers, provided that there is only one."""
     units = cells.filter(cells.str.contains(r"^\W*\d")).str.extract(_UNIT, 0).str.strip_chars()
-    one_unit = units.drop_nulls().n_unique() == 1
-    return cells.str.replace(_UNIT, "") if one_unit else cells
+    units = units.drop_nulls().unique()
+    return units[0] if len(units) == 1 else None
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    return cells.str.replace(_UNIT, "") if unit(cells) else cells
 
 
 def _digits(cells: pl.Series, mark: str) -> pl.Series:

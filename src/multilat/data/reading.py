@@ -14,6 +14,8 @@ from multilat.data.tables import dataset_from_table
 from multilat.errors import MultilatError, listing
 from multilat.progress import report
 
+NO_ROWS = "It has no labelled rows. Give a file that has."
+
 
 def read_dataset(
     source: Source,
@@ -61,7 +63,7 @@ def read_files(files: list[File], options: Options) -> Dataset:
         tables = [part for part in contents if isinstance(part, Table)]
         dataset = interpret(stack(tables) if tables else contents[0], options)
         if options.labelled and not len(dataset):
-            raise MultilatError("It has no labelled rows. Give a file that has.")
+            raise MultilatError(NO_ROWS)
     if len(files) > 1:
         dataset.notes.append(f"Read {len(files):,} files: {listing(f.path.name for f in files)}.")
     return dataset

@@ -5,20 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from multilat.data import streams
+from multilat.data.columns import infer_type
 from multilat.data.contents import Table
 from multilat.data.dataset import Dataset
-from multilat.data.layout import Layout
+from multilat.data.layout import ColumnType, Layout
+from multilat.data.names import match_names
 from multilat.data.notes import merge_notes
 from multilat.data.options import Options
-from multilat.data.reading import interpret, read_files
+from multilat.data.reading import NO_ROWS, interpret, read_files
 from multilat.data.sources import File, Source, blaming, find_files
 from multilat.errors import MultilatError
 
 
 @dataclass(frozen=True)
 class _Part:
-    """Called, it reads one shard. Other processes can unpickle and call it."""
+    """Called, it reads one shard. A block is empty if all of its rows were unlabelled."""
 
     file: File
     tables: Callable[[], Iterator[Table]]
@@ -27,11 +31,10 @@ class _Part:
     def __call__(self) -> Iterator[Dataset]:
         options = self.options
         with blaming(self.file.name):
-            for table in self.tables():
+            for table in filter(lambda table: table.height, self.tables()):
                 block = interpret(table, options)
                 options = _knowing(options, block.label_names)
-                if len(block) or block.notes:
-                    yield block
+                yield block
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,46 @@ def open_shards(
         with blaming(file.name):
             parts += [_Part(file, t, options) for t in file.reader.parts(file.path, options)]
             size += getattr(file.reader, "size_bytes", streams.expanded_size)(file.path)
-    blocks = (block for part in parts for block in part())
-    first = next((block for block in blocks if len(block)), None) or next(parts[0](), None)
-    if first is None or (options.labelled and not len(first)):
-        raise MultilatError(f"Cannot read {source}: It has no labelled rows. Give a file that has.")
+    first = _first_block(parts)
     if options.like is None:
-        parts = [replace(part, options=replace(options, like=first.layout)) for part in parts]
-    return Shards(first.layout, size, list(parts), first.notes[:])
+        layout = replace(first.layout, columns=first.layout.columns | _late_types(first, parts))
+        following = replace(options, labels=None if options.labelled else labels, like=layout)
+        parts = [replace(part, options=following) for part in parts]
+        return Shards(layout, size, list(parts), first.notes)
+    return Shards(first.layout, size, list(parts), first.notes)
+
+
+def _tables(parts: list[_Part]) -> Iterator[tuple[_Part, Table]]:
+    for part in parts:
+        with blaming(part.file.name):
+            yield from ((part, table) for table in part.tables())
+
+
+def _first_block(parts: list[_Part]) -> Dataset:
+    """The first block that has rows. A file to predict on may have none."""
+    for part, table in _tables(parts):
+        if table.height or not part.options.labelled:
+            with blaming(part.file.name):
+                block = interpret(table, part.options)
+            if len(block):
+                return block
+    if parts[0].options.labelled:
+        raise MultilatError(f"Cannot read {parts[0].file.name}: {NO_ROWS}")
+    return block
+
+
+def _late_types(first: Dataset, parts: list[_Part]) -> dict[str, ColumnType]:
+    """The types of columns that are blank in the first block, from where they start."""
+    blank = {c.name for c in first.X if c.dtype == pl.String and c.null_count() == len(c)}
+    blank -= set(match_names(blank, parts[0].options.types or ()))
+    types: dict[str, ColumnType] = {}
+    for _, table in _tables(parts) if blank else ():
+        for name in blank.intersection(table.columns).difference(types):
+            if table.columns[name].count():
+                types[name] = infer_type(table.columns[name], table)
+        if len(types) == len(blank):
+            break
+    return types
 
 
 def _knowing(options: Options, label_names: list[str]) -> Options:
@@ -103,6 +139,6 @@ def _only(dataset: Dataset) -> Iterator[Dataset]:
 
 def _size_in_memory(dataset: Dataset) -> int:
     X = dataset.X
-    if hasattr(X, "estimated_size"):
+    if isinstance(X, pl.DataFrame):
         return int(X.estimated_size())
     return X.nnz * 12 if dataset.layout.sparse else X.nbytes

@@ -96,7 +96,8 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def _format(path: Path, options: Options) -> str:
-    start = streams.first_bytes(path, 200)
+    if not (start := streams.first_bytes(path, 200)):
+        raise MultilatError("It is empty. Check the step that made it.")
     for magic, name in _BY_FIRST_BYTES.items():
         if re.match(magic, start, re.DOTALL):
             return name

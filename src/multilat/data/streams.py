@@ -1,6 +1,7 @@
 """Open a file as bytes or text, whatever its compression and encoding."""
 
 import atexit
+import codecs
 import io
 import shutil
 import sys
@@ -21,15 +22,19 @@ from multilat.errors import MultilatError, listing
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 # With every code page to choose from, a short Western file is often taken for Baltic or Thai.
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 gb18030 cp932 cp949"
-_ENCODING_SAMPLE = 1_000_000
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+)
+_SAMPLE_BYTES = 200_000
+_SAMPLES = 100
 
 
 class _Bounded(io.RawIOBase):
     """Stops a small compressed file from expanding without end."""
 
-    def __init__(self, stream: Any, path: Path) -> None:
-        self._stream, self._path, self._size = stream, path, 0
+    def __init__(self, stream: Any, file: IO[bytes]) -> None:
+        self._stream, self._file, self._size = stream, file, 0
 
     def readable(self) -> bool:
         return True
@@ -37,19 +42,19 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self._stream.readinto(buffer)
         self._size += count
-        limits.check_expansion(self._size, self._path)
+        limits.check_expansion(self._size, self._file.tell())
         return count
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    with ExitStack() as stack:
+    with path.open("rb") as file, ExitStack() as stack:
         if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
+            archive = stack.enter_context(zipfile.ZipFile(file))
             stream: IO[bytes] = stack.enter_context(archive.open(_only_member(archive)))
         else:
-            stream = stack.enter_context(xopen(path, "rb", threads=0))
-        yield io.BufferedReader(_Bounded(stream, path), 1 << 18)
+            stream = stack.enter_context(xopen(file, "rb", threads=0))
+        yield io.BufferedReader(_Bounded(stream, file), 1 << 18)
 
 
 def first_bytes(path: Path, count: int) -> bytes:
@@ -60,7 +65,7 @@ def first_bytes(path: Path, count: int) -> bytes:
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     """Open a file as text in which every line ends with a line feed."""
-    encoding = encoding or detect_encoding(first_bytes(path, _ENCODING_SAMPLE))
+    encoding = encoding or detect_encoding(path)
     with open_bytes(path) as stream:
         try:
             yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8(encoding) else encoding)
@@ -72,8 +77,20 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
             ) from error
 
 
-def detect_encoding(sample: bytes) -> str:
-    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"] or "utf-8"
+def detect_encoding(path: Path) -> str:
+    return chardet.detect(_sample(path), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def _sample(path: Path) -> bytes:
+    """The first lines that are not plain ASCII, as only they tell encodings apart."""
+    with open_bytes(path) as stream:
+        for _ in range(_SAMPLES):
+            chunk = stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)
+            if b"\0" in chunk or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                return chunk  # wide characters, which cutting at a line feed would break
+            if not chunk.isascii():
+                return b"".join(line for line in chunk.splitlines(True) if not line.isascii())
+    return b""
 
 
 def is_utf8(encoding: str) -> bool:
@@ -104,16 +121,14 @@ def expanded_size(path: Path) -> int:
     """The size without compression, judged from the start of the file."""
     size = path.stat().st_size
     if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            return sum(member.file_size for member in archive.infolist())
+        return _unzipped_size(path)
     with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
-        return len(stream.read(limits.BLOCK_BYTES // 4)) * size // max(file.tell(), 1)
+        return len(stream.read(_SAMPLE_BYTES * 40)) * size // max(file.tell(), 1)
 
 
 def check_archive(path: Path) -> None:
     """Refuse a zip archive (a workbook, an .npz) that would expand past the limit."""
-    with zipfile.ZipFile(path) as archive:
-        limits.check_expansion(sum(member.file_size for member in archive.infolist()), path)
+    limits.check_expansion(_unzipped_size(path), path.stat().st_size)
 
 
 def standard_input() -> Path:
@@ -134,6 +149,11 @@ def _spooled(stream: IO[bytes]) -> Path:
         atexit.register(Path(copy.name).unlink, missing_ok=True)
         shutil.copyfileobj(stream, copy)
     return Path(copy.name)
+
+
+def _unzipped_size(path: Path) -> int:
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def _only_member(archive: zipfile.ZipFile) -> str:

@@ -24,7 +24,8 @@ def read(path: Path, options: Options) -> Table:
         streams.check_archive(path)
         _check_extent(path)
     with path.open("rb") as file:
-        sheet, rows, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options)
+        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+    sheet, rows, others = _choose_sheet(workbook, options)
     header = find_header([[_text(cell) or "" for cell in row] for row in rows[:_HEAD_ROWS]])
     body = rows[header.rows_before_data :]
     columns = (_column([row[index] for row in body]) for index in range(len(header.names)))

@@ -54,10 +54,10 @@ def _record_blocks(path: Path, options: Options) -> Iterator[list[dict[str, Any]
 
 
 def _is_line_by_line(path: Path, options: Options) -> bool:
-    if streams.format_suffix(path) in (".jsonl", ".ndjson"):
-        return True
     with streams.open_text(path, options.encoding) as text:
         first, _, rest = text.read(limits.CELL_CHARACTERS).strip().partition("\n")
+    if streams.format_suffix(path) in (".jsonl", ".ndjson") and not first.startswith("["):
+        return True
     return first.rstrip().endswith("}") and first.startswith("{") and rest.lstrip().startswith("{")
 
 

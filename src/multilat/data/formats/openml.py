@@ -13,9 +13,10 @@ from multilat.errors import MultilatError, import_extra
 
 def read(path: Path, options: Options) -> Table | Matrix:
     import_extra("pandas", "openml")
-    name = str(path)
+    which = {"data_id": int(path.name)} if path.name.isdigit() else {"name": str(path)}
     try:
-        data = fetch_openml(data_id=int(name)) if name.isdigit() else fetch_openml(name)
+        # The pandas parser fails on TRUE/FALSE columns, which multi-label sets use.
+        data = fetch_openml(**which, parser="liac-arff")
     except (OSError, ValueError) as error:
         raise MultilatError(
             f"OpenML did not give it ({error}). Check the name and the connection."

@@ -10,6 +10,7 @@ import polars as pl
 from multilat.data import limits
 from multilat.data.contents import Table, check_names, named
 from multilat.data.options import Options
+from multilat.linalg.memory import total_memory
 
 LABELS_KEY = "multilat.label_columns"
 _BLOCKS_IN_A_PART = 8
@@ -17,7 +18,10 @@ _SAMPLE_ROWS = 1000
 
 
 def read(path: Path, options: Options) -> Table:
-    return _table(_scan(path).collect(), path, 0)
+    scan = _scan(path)
+    cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+    limits.check(cells, total_memory() // 2, "cells to hold in memory")
+    return _table(scan.collect(), path, 0)
 
 
 def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:

@@ -1,0 +1,124 @@
+"""Labels as people write them."""
+
+import polars as pl
+import pytest
+
+from multilat.errors import MultilatError
+
+
+def column(*cells, name="labels"):
+    return pl.DataFrame({"text": ["words"] * len(cells), name: cells}).write_csv()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("a|b", "b", "a"),
+        ("a;b", "b", "a"),
+        ("a, b", "b", "a"),
+        ("['a', 'b']", "['b']", "['a']"),
+        ('["a","b"]', '["b"]', '["a"]'),
+        ("['a' 'b']", "['b']", "['a']"),
+        ("{a,b}", "{b}", "{a}"),
+        (" a | B |a", "b", "a|"),
+    ],
+)
+def test_one_column_of_lists(read, cells):
+    data = read(column(*cells))
+    assert (data.y, data.label_names) == ([["a", "b"], ["b"], ["a"]], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("TRUE", "FALSE"), ("yes", "no"), ("x", "")]
+)
+def test_a_column_for_each_label(read, yes, no):
+    data = read(f"text,red,blue\none,{yes},{no}\ntwo,{yes},{yes}\nthree,{no},{no}\n")
+    assert data.y.schema == {"red": pl.UInt8, "blue": pl.UInt8}
+    assert data.y.rows() == [(1, 0), (1, 1), (0, 0)]
+    assert data.notes[0] == "Labels: the 2 yes/no columns 'red', 'blue'."
+
+
+@pytest.mark.parametrize(
+    "labels", ["t_a,t_b", ["t_a", "t_b"], "t_*", "t_a:t_b", "T_A..T_B", "2-3", "2:3", "-3:-2"]
+)
+def test_ways_to_name_the_label_columns(read, labels):
+    data = read("n,t_a,t_b,member\n5,1,0,1\n7,0,1,0\n", labels)
+    assert (data.label_names, data.feature_names) == (["t_a", "t_b"], ["n", "member"])
+
+
+def test_mistyped_label_column_gets_a_suggestion(read):
+    with pytest.raises(MultilatError, match=r"no column 'topcs'\. Did you mean 'topics'"):
+        read(column("a", name="topics"), "topcs")
+
+
+def test_the_only_column_of_repeated_values_is_chosen(read):
+    data = read("length,species\n1.5,cat\n2.5,dog\n3.5,cat\n4.5,dog\n")
+    assert data.notes == ["Labels: one class per row in column 'species'."]
+
+
+@pytest.mark.parametrize(
+    ("text", "candidates"),
+    [
+        ("n,colour,shape\n" + "1.5,red,box\n2.5,blue,ball\n" * 2, "'colour', 'shape'"),
+        ("smoker,age,ill\n1,30.5,0\n0,41.5,1\n", "'smoker', 'ill'"),
+        ("n,member,a,b\n1.5,yes,0,1\n2.5,no,1,0\n", "'member', 'a', 'b'"),
+    ],
+)
+def test_unclear_label_columns_list_the_candidates(read, text, candidates):
+    with pytest.raises(MultilatError, match=f"candidates are {candidates}.*--labels"):
+        read(text)
+
+
+def test_class_names_with_commas_are_not_split(read):
+    assert read(column("Food, drink", "Toys")).y.tolist() == ["Food, drink", "Toys"]
+    towns = column("Portland, OR", "Salem, OR", "Austin, TX")
+    with pytest.raises(MultilatError, match="--list-separator"):
+        read(towns)
+    assert read(towns, list_separator="none").y[0] == "Portland, OR"
+    assert read(towns, list_separator=",").y[0] == ["Portland", "OR"]
+
+
+def test_numbered_classes_keep_their_zeros_and_lose_their_decimals(read):
+    assert read(column("007", "7", "7.0")).y.tolist() == ["007", "7", "7"]
+
+
+def test_spellings_are_merged_into_the_commonest(read):
+    data = read(column("New York", "new  york ", "New York", "Oslo"))
+    assert data.y.tolist() == ["New York", "New York", "New York", "Oslo"]
+    assert "new  york = New York" in data.notes[1]
+
+
+def test_row_with_a_blank_class_is_left_out_and_counted(read):
+    data = read("n,label\n1,a\n2,\n3, \n4,b\n")
+    assert (data.X["n"].to_list(), data.y.tolist()) == ([1, 4], ["a", "b"])
+    assert "Unlabelled rows left out: 2." in data.notes
+
+
+@pytest.mark.parametrize("text", ["n,labels\n5,a|b\n6,\n7,b\n", "n,a,b\n5,1,1\n6,,\n7,0,1\n"])
+def test_blank_labels_must_be_explained(read, text):
+    with pytest.raises(MultilatError, match=r"row 2.*--blank none.*--blank skip"):
+        read(text)
+    assert read(text, blank="none").X["n"].to_list() == [5, 6, 7]
+    assert read(text, blank="skip").X["n"].to_list() == [5, 7]
+
+
+def test_empty_brackets_mean_no_labels(read):
+    assert read(column("['a, b', \"it's\"]", "[]")).y == [["a, b", "it's"], []]
+
+
+def test_label_other_than_yes_or_no_names_its_row_and_column(read):
+    with pytest.raises(MultilatError, match="'b' holds 2 in row 2"):
+        read("n,a,b\n5,1,0\n6,0,2\n", "a,b")
+
+
+def test_measurements_are_not_classes(read):
+    with pytest.raises(MultilatError, match="measurements"):
+        read(column(*(f"{row}.25" for row in range(30))))
+
+
+def test_take_picks_rows_in_every_form(read):
+    assert read(column("a", "b", "c")).take([2, 0]).y.tolist() == ["c", "a"]
+    assert read(column("a|b", "b")).take([False, True]).y == [["b"]]
+    part = read("n,a,b\n5,1,0\n6,0,1\n").take(slice(1, None))
+    assert (len(part), part.X.rows(), part.y.rows()) == (1, [(6,)], [(0, 1)])
+    assert len(part.take([])) == 0
