@@ -33,6 +33,13 @@ class LabelSpace:
     def has_columns(self) -> bool:
         return self.form in ("matrix", "sparse")
 
+    def union(self, other: "LabelSpace") -> "LabelSpace":
+        """The labels of two batches of one data set, which need not each have them all."""
+        if np.array_equal(self.names, other.names) or not len(other.names):
+            return self
+        names = np.union1d(self.names, other.names) if len(self.names) else other.names
+        return LabelSpace(names, self.form, self.dtype)
+
     def decode(self, matrix: sparse.csr_array) -> Any:
         """Give 0/1 rows the user's form. A row without a class becomes None."""
         if self.form == "lists":

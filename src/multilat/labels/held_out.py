@@ -18,3 +18,14 @@ class HeldOut:
     scores: np.ndarray | sparse.csr_array  # sparse: only each row's best labels; the rest are 0
     weights: np.ndarray
     method: str  # how they were obtained, in words
+    label_counts: np.ndarray | None = None  # from decoders that also say how many labels a row has
+
+    @property
+    def always_labelled(self) -> bool:
+        return bool(np.diff(self.truth.indptr).all())
+
+    def take(self, positions: np.ndarray | slice) -> "HeldOut":
+        counts = None if self.label_counts is None else self.label_counts[positions]
+        columns = (self.rows, self.truth, self.scores, self.weights)
+        rows, truth, scores, weights = (column[positions] for column in columns)
+        return HeldOut(rows, truth, scores, weights, self.method, counts)

@@ -55,3 +55,9 @@ class Points:
 
     def _dense_part(self, rows: Matrix) -> np.ndarray:
         return densify(rows if self._common is None else rows[:, self._common])
+
+
+def mean_squared_distance(rows: Matrix) -> float:
+    """Over all pairs of rows: twice their total variance."""
+    centre = np.ravel(rows.sum(axis=0)).astype(np.float64) / rows.shape[0]
+    return max(2 * (float(np.mean(squared_norms(rows))) - float(np.sum(centre**2))), 0.0)

@@ -7,6 +7,9 @@ from scipy.linalg import get_blas_funcs
 
 from multilat.linalg.arrays import Array, Matrix, like, namespace
 
+# A matrix that is fuller than this multiplies quicker as a dense one.
+_DENSE_SHARE = 0.05
+
 
 def product(left: Array, right: Array) -> Array:
     """left @ right, for large products between factorisations.
@@ -40,7 +43,9 @@ def triangular_product(lower: Array, right: Array, transpose: bool = False) -> A
 
 
 def sparse_product(left: sparse.csr_array, right: Array) -> Array:
-    """left @ right, on the device of `right`, without making `left` dense."""
+    """left @ right, on the device of `right`."""
+    if _is_full(left):
+        return like(left, right) @ right
     if not is_torch_array(right):
         return left.astype(right.dtype, copy=False) @ right
     import torch
@@ -53,6 +58,13 @@ def sparse_product(left: sparse.csr_array, right: Array) -> Array:
     return torch.sparse.mm(tensor, right)
 
 
+def transposed_product(left: Array, right: Matrix) -> Array:
+    """leftᵀ @ right, for a large `left` and a dense or sparse host `right`."""
+    if sparse.issparse(right) and not _is_full(right):
+        return sparse_product(right.T.tocsr(), left).T
+    return product(left.T, like(right, left))
+
+
 def times(rows: Matrix, right: Array) -> Array:
     """rows @ right, for dense or sparse host rows."""
     return sparse_product(rows, right) if sparse.issparse(rows) else like(rows, right) @ right
@@ -63,6 +75,21 @@ def squared_norms(rows: Matrix | Array) -> Array:
         squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), shape=rows.shape)
         return squares @ np.ones(rows.shape[1], dtype=rows.dtype)
     return namespace(rows).sum(rows * rows, axis=1)
+
+
+def unit_rows(rows: Matrix) -> Matrix:
+    """Scale each row to length 1, in place. Rows of zeros stay as they are."""
+    lengths = np.sqrt(squared_norms(rows))
+    lengths[lengths == 0] = 1
+    if sparse.issparse(rows):
+        rows.data /= np.repeat(lengths, np.diff(rows.indptr))
+    else:
+        rows /= lengths[:, None]
+    return rows
+
+
+def _is_full(matrix: sparse.csr_array) -> bool:
+    return matrix.nnz > _DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
 
 
 def _for_fortran(matrix: np.ndarray) -> tuple[np.ndarray, bool]:

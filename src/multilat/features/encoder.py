@@ -1,0 +1,140 @@
+"""Columns of any kind to one numeric matrix, the same way at fitting and at prediction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from multilat.errors import MultilatError, listing
+from multilat.features.inputs import TEXTS, Input, is_unnamed
+from multilat.features.kinds import UNUSED, Kind
+from multilat.features.text import Vocabulary
+from multilat.features.values import DATE_PARTS, as_categories, as_numbers, date_parts
+from multilat.linalg.arrays import Matrix, densify
+
+_MOST_CATEGORIES = 10_000  # per column; rarer ones count as unseen
+_MOST_DENSE_CATEGORIES = 300
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The matrix holds the numbers, then the dates' parts, the categories and the texts' terms.
+
+    Missing numbers stay NaN. `kinds` is empty for a bare matrix, which passes through as it is.
+    """
+
+    width: int
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, X: Input, kinds: Mapping[str, Kind]) -> "Encoder":
+        def columns(wanted: Kind) -> list[pl.Series]:
+            return [X.get_column(name) for name, kind in kinds.items() if kind == wanted]
+
+        return cls(
+            len(kinds) or X.shape[1],
+            dict(kinds),
+            {column.name: _common_categories(column) for column in columns("category")},
+            {column.name: Vocabulary.fit(column.cast(pl.String)) for column in columns("text")},
+        )
+
+    @property
+    def terms(self) -> int:
+        """How many of the matrix's last columns come from text."""
+        return sum(map(len, self.vocabularies.values()))
+
+    def named(self, *kinds: Kind) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def __call__(self, X: Input) -> Matrix:
+        if not isinstance(X, pl.DataFrame):
+            self._check_width(X.shape[1])
+            if self._is_numeric:
+                return X
+            X = pl.from_numpy(densify(X), schema=list(self.kinds), orient="row")
+        if not self.kinds:
+            self._check_width(X.width)
+            return as_numbers(X.get_columns(), X.height)
+        columns = self._match(X)
+        numbers = [as_numbers([columns[name] for name in self._numbers], X.height)]
+        numbers += [date_parts(columns[name]) for name in self.named("date")]
+        dense = numbers[0] if len(numbers) == 1 else np.hstack(numbers)
+        if not (self.categories or self.vocabularies):
+            return dense
+        parts = [dense] if dense.shape[1] else []
+        parts += [self._one_hot(columns, X.height)] if self.categories else []
+        if not self.vocabularies and parts[-1].shape[1] <= _MOST_DENSE_CATEGORIES:
+            return np.hstack([densify(part) for part in parts])
+        parts += [terms(columns[name].cast(pl.String)) for name, terms in self.vocabularies.items()]
+        parts = [sparse.csr_array(part) for part in parts]
+        return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+
+    def source_of(self, feature: int) -> str:
+        """The user's name for a numeric column of the matrix, for messages."""
+        dates = [name for name in self.named("date") for _ in range(DATE_PARTS)]
+        return repr([*self._numbers, *dates][feature]) if self.kinds else str(feature)
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        return self.named("number", "boolean")
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        return len(self._numbers) == len(self.kinds)
+
+    @cached_property
+    def _known_categories(self) -> dict[str, pl.Enum]:
+        return {name: pl.Enum(values) for name, values in self.categories.items()}
+
+    def _check_width(self, width: int) -> None:
+        if width != self.width:
+            raise MultilatError(
+                f"X has {width} features, but multilat is expecting {self.width} features as "
+                "input. Give the columns that the model was fitted on."
+            )
+
+    def _match(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        """The frame's columns under their training names: by name, or by position without one."""
+        names = frame.columns
+        used = [name for name, kind in self.kinds.items() if kind not in UNUSED]
+        if names == [TEXTS] and len(used) == 1:
+            names = used
+        elif is_unnamed(names) or is_unnamed(list(self.kinds)):
+            self._check_width(frame.width)
+            names = list(self.kinds)
+        columns = dict(zip(names, frame.get_columns(), strict=True))
+        missing = [name for name in used if name not in columns]
+        unknown = [name for name in names if name not in self.kinds]
+        if missing or unknown:
+            faults = [f"lacks {listing(missing)}"] if missing else []
+            faults += [f"has {listing(unknown)}, which training did not"] if unknown else []
+            raise MultilatError(
+                f"X {' and '.join(faults)}. Give the columns that the model was fitted on, "
+                "in any order."
+            )
+        return columns
+
+    def _one_hot(self, columns: Mapping[str, pl.Series], rows: int) -> sparse.csr_array:
+        """An unseen category sets no column."""
+        codes = np.empty((rows, len(self.categories)), dtype=np.int64)
+        offset = 0
+        for index, (name, known) in enumerate(self._known_categories.items()):
+            values = as_categories(columns[name]).cast(known, strict=False).to_physical()
+            codes[:, index] = (values.cast(pl.Int64) + offset).fill_null(-1).to_numpy()
+            offset += len(self.categories[name])
+        present = codes >= 0
+        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+        ones = np.ones(starts[-1], dtype=np.float32)
+        return sparse.csr_array((ones, codes[present], starts), shape=(rows, offset))
+
+
+def _common_categories(column: pl.Series) -> list[str]:
+    counts = as_categories(column).rename("value").value_counts().rows()
+    values = [value for value, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0]))]
+    # Of two values, one column says everything, and the rarer keeps the matrix sparse.
+    return values[1:] if len(values) <= 2 else values[:_MOST_CATEGORIES]

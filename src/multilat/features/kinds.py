@@ -1,0 +1,101 @@
+"""Decide what each column of a table is."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+import polars as pl
+
+from multilat.errors import MultilatError, listing
+from multilat.features.inputs import TEXTS
+from multilat.features.text import UNSPACED
+
+Kind = Literal["number", "boolean", "date", "category", "text", "id", "ignore"]
+UNUSED = ("id", "ignore")
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index)$|^id[\W_])|[a-z](Id|ID)$")
+_PLAIN_NUMBER = r"^\s*[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?\s*$"  # not 007
+_ROWS_TO_TELL = 20  # in fewer rows, all values may differ by chance
+_ROWS_TO_READ = 2000
+
+
+def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind]:
+    """Each column's kind: as `given`, or else judged from its name, type and values."""
+    if unknown := [name for name in given if name not in frame.columns]:
+        raise MultilatError(
+            f"column_kinds names {listing(unknown)}, but the columns are {listing(frame.columns)}."
+        )
+    if wrong := [kind for kind in given.values() if kind not in get_args(Kind)]:
+        raise MultilatError(
+            f"{listing(wrong)} is not a column kind. Use {listing(get_args(Kind), 9)}."
+        )
+    # A row that was pasted in twice must not disguise its id as a category.
+    if frame.height > 1 and any(map(_may_be_id, frame.iter_columns())):
+        frame = frame.filter(frame.hash_rows().is_first_distinct())
+    kinds = {column.name: given.get(column.name) or _kind_of(column) for column in frame}
+    if all(kind in UNUSED for kind in kinds.values()):
+        for name in kinds.keys() - given.keys():  # nothing else is left to learn from
+            kinds[name] = "number" if frame.schema[name].is_numeric() else "text"
+    if all(kind in UNUSED for kind in kinds.values()):
+        raise MultilatError("Every column is an id or ignored. Leave at least one to learn from.")
+    return kinds  # type: ignore[return-value]
+
+
+def _may_be_id(column: pl.Series) -> bool:
+    return column.dtype == pl.String or column.dtype.is_integer() or _has_id_name(column)
+
+
+def _has_id_name(column: pl.Series) -> bool:
+    return _ID_NAME.search(column.name) is not None
+
+
+def _kind_of(column: pl.Series) -> Kind:
+    dtype = column.dtype
+    if column.name == TEXTS:
+        return "text"
+    if dtype == pl.Boolean:
+        return "boolean"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if dtype in (pl.Categorical, pl.Enum):
+        return "category"
+    if dtype.is_numeric():
+        return "id" if _is_row_number(column) else "number"
+    if dtype in (pl.Null, pl.Duration, pl.Time):
+        return "number"
+    if dtype == pl.String:
+        return _kind_of_strings(column.drop_nulls())
+    raise MultilatError(
+        f"Column {column.name!r} holds values of type {dtype}, which cannot be learned from. "
+        "Spread it over plain columns, or give it the kind 'ignore'."
+    )
+
+
+def _is_row_number(column: pl.Series) -> bool:
+    if _has_id_name(column):
+        return _all_differ(column) and bool((column.cast(pl.Float64) % 1 == 0).all())
+    if not column.dtype.is_integer() or len(column) < _ROWS_TO_TELL:
+        return False
+    counts_up = column.min() in (0, 1) and column.max() == column.min() + len(column) - 1  # type: ignore[operator]
+    return counts_up and _all_differ(column)
+
+
+def _all_differ(column: pl.Series) -> bool:
+    return column.n_unique() >= 0.95 * len(column) > 0
+
+
+def _kind_of_strings(values: pl.Series) -> Kind:
+    distinct = values.unique(maintain_order=True)
+    if len(distinct) <= 2 and len(values) > 2 * len(distinct):
+        return "category"
+    if _has_id_name(values) and _all_differ(values):
+        return "id"
+    some = values.gather_every(len(values) // _ROWS_TO_READ + 1)
+    if some.str.contains(_PLAIN_NUMBER).sum() >= 0.9 * len(some):
+        return "number"  # with a few stray entries such as "n/a"
+    spaces = some.str.strip_chars().str.count_matches(r"\s+").sum()
+    words = 1 + float(spaces + some.str.count_matches(f"[{UNSPACED}]").sum() / 2) / len(some)  # type: ignore[operator]
+    repeats = len(distinct) <= len(values) / 2
+    if words >= 5 or (words >= 1.5 and not repeats):
+        return "text"
+    return "id" if len(values) >= _ROWS_TO_TELL and _all_differ(values) else "category"

@@ -1,0 +1,53 @@
+"""The scaling of the ML-MLM paper: each feature to [0, 1] by its training range."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from multilat.linalg.arrays import Matrix, densify
+
+# Squares of larger values could overflow. Such a row is far from every reference anyway.
+_FARTHEST = 1e100
+
+
+@dataclass(frozen=True)
+class RangeScaler:
+    """A feature that was constant in training becomes 0, and 1 where a new row differs."""
+
+    low: np.ndarray
+    half_span: np.ndarray  # halved, as the whole span of huge values could overflow
+    is_sparse: bool
+
+    allows_missing: ClassVar[bool] = False
+
+    @classmethod
+    def fit(cls, matrix: Matrix, terms: int) -> "RangeScaler":
+        """The last `terms` columns are TF-IDF, which has its scale already."""
+        matrix = matrix.astype(np.float64, copy=False)
+        low, high = (densify(end).ravel() for end in (matrix.min(axis=0), matrix.max(axis=0)))
+        half_span = high / 2 - low / 2
+        if terms:
+            low[-terms:], half_span[-terms:] = 0, 0.5
+        if sparse.issparse(matrix):
+            low[(low < 0) & (high >= 0)] = (
+                0  # a shift changes no distance, and would fill the zeros
+            )
+        return cls(low, half_span, sparse.issparse(matrix))
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        if not self.is_sparse:
+            return _scaled(densify(matrix) - self.low, self.half_span)
+        matrix = sparse.csr_array(matrix).astype(np.float64)
+        if self.low.any():
+            matrix -= sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array([self.low])
+        matrix.data = _scaled(matrix.data, self.half_span[matrix.indices])
+        return matrix
+
+
+def _scaled(offsets: np.ndarray, half_span: np.ndarray) -> np.ndarray:
+    scaled = (offsets != 0).astype(np.float64)
+    with np.errstate(over="ignore"):
+        np.divide(offsets / 2, half_span, out=scaled, where=half_span > 0)
+    return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)

@@ -1,0 +1,130 @@
+"""The default model's scaling, which makes distances between rows mean something."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
+from multilat.linalg.products import unit_rows
+
+FARTHEST = 1e6  # keeps squares finite in float32; such a row is far from every reference anyway
+KNOTS = 32  # a power of two, for the search in Quantiles
+
+
+@dataclass(frozen=True)
+class Affine:
+    """(value − centre) / spread, cut off at ±limit. Shapes: (columns,)."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    limit: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip((values - self.centre) / self.spread, -self.limit, self.limit)
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """Each value's rank among the training values, interpolated. Shapes: (columns, KNOTS)."""
+
+    knots: np.ndarray
+    ranks: np.ndarray
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        run = np.diff(self.knots, append=self.knots[:, -1:])
+        return np.diff(self.ranks, append=self.ranks[:, -1:]) / np.where(run > 1e-300, run, np.inf)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        values = np.clip(values, self.knots[:, 0], self.knots[:, -1])
+        # A binary search in all columns at once, for the last knot that the value reaches.
+        place = np.broadcast_to(np.arange(0, self.knots.size, KNOTS), values.shape)
+        for step in KNOTS >> np.arange(1, KNOTS.bit_length()):
+            place = place + step * (values >= self.knots.take(place + step))
+        return self.ranks.take(place) + (values - self.knots.take(place)) * self._slopes.take(place)
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Measures go through `curve`; the other columns (0/1, counts, terms) keep their zeros.
+
+    The output holds the measures, a 0/1 column for each measure that had gaps, then the others.
+    It may then be projected, weighted, and brought to unit length.
+    """
+
+    measures: np.ndarray  # column numbers
+    fill: np.ndarray  # for each measure, what stands in for a missing value
+    gappy: np.ndarray  # places among the measures
+    curve: Affine | Quantiles
+    factors: np.ndarray  # for each of the other columns
+    is_sparse: bool
+    dtype: str
+    projection: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    unit: bool = False
+
+    allows_missing: ClassVar[bool] = True
+
+    @cached_property
+    def _others(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.measures) + len(self.factors)), self.measures)
+
+    @property
+    def width(self) -> int:
+        if self.projection is not None:
+            return self.projection.shape[1]
+        return len(self.measures) + len(self.gappy) + len(self.factors)
+
+    def reweighted(self, weights: np.ndarray) -> "Scaler":
+        return replace(self, weights=weights.astype(self.dtype))
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        if self.is_sparse:
+            return self._sparse(sparse.csr_array(matrix))
+        scaled = np.empty((matrix.shape[0], self.width), dtype=self.dtype)
+
+        def scale(rows: slice) -> None:
+            scaled[rows] = self._dense(densify(matrix[rows]))
+
+        map_blocks(scale, row_blocks(matrix.shape[0], 8 * matrix.shape[1], 2 * CACHE_BYTES))
+        return scaled
+
+    def _dense(self, matrix: np.ndarray) -> np.ndarray:
+        if len(self.factors):
+            others = _bounded(matrix[:, self._others], self.factors)
+            matrix = np.hstack([self._measured(matrix[:, self.measures]), others], dtype=self.dtype)
+        else:
+            matrix = self._measured(matrix)
+        if self.projection is not None:
+            matrix = matrix @ self.projection
+        if self.weights is not None:
+            matrix *= self.weights
+        return unit_rows(matrix) if self.unit else matrix
+
+    def _sparse(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        others = matrix[:, self._others] if len(self.measures) else matrix
+        values = _bounded(others.data, self.factors[others.indices]).astype(self.dtype)
+        scaled = sparse.csr_array((values, others.indices, others.indptr), shape=others.shape)
+        if len(self.measures):
+            measured = sparse.csr_array(self._measured(matrix[:, self.measures].toarray()))
+            scaled = sparse.hstack([measured, scaled], format="csr")
+        if self.weights is not None:
+            scaled.data *= self.weights[scaled.indices]
+        return unit_rows(scaled) if self.unit else scaled
+
+    def _measured(self, values: np.ndarray) -> np.ndarray:
+        missing = np.isnan(values)
+        curved = self.curve(np.where(missing, self.fill, values) if missing.any() else values)
+        return np.hstack([curved, missing[:, self.gappy]], dtype=self.dtype)
+
+
+def _bounded(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        scaled = np.clip(values * factors, -FARTHEST, FARTHEST)
+    scaled[np.isnan(scaled)] = 0
+    return scaled

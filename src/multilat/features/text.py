@@ -1,0 +1,135 @@
+"""Text in any script to TF-IDF over words, word beginnings and neighbouring pairs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from multilat.linalg.products import unit_rows
+
+# Scripts written without spaces. Each character is a token, so the pairs stand in for words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"  # punctuation and emoji count too
+
+_STEM_LENGTH = 5  # joins a word's inflections, with no list for any language
+_MOST_TERMS = 200_000  # of each of the three sorts
+_FEW_TEXTS = 200  # in fewer, even a term seen once is kept
+_WORD_PAIR_WEIGHT = 0.5
+_IDF_POWER = 0.75
+# A long text names its subject in its title or opening, so the first words count extra.
+_OPENING_WORDS = 12
+_OPENING_BOOST = 3
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The columns are the words, then the stems, then the pairs."""
+
+    words: list[str]
+    stems: list[str]
+    pairs: np.ndarray  # sorted; first word's number × len(words) + second word's number
+    weights: np.ndarray
+
+    @classmethod
+    def fit(cls, texts: pl.Series) -> "Vocabulary":
+        texts = texts.unique()
+        least = 1 if len(texts) < _FEW_TEXTS else 2
+        tokens, rows = _tokenise(texts)
+        words, word_counts = _common_terms(tokens, rows, least)
+        is_spaced = ~_is_unspaced(tokens)
+        stems = tokens.filter(is_spaced).str.head(_STEM_LENGTH)
+        stems, stem_counts = _common_terms(stems, rows[is_spaced], least)
+        keys, at = _pair_keys(_numbers(tokens, pl.Enum(words)), rows, len(words))
+        pairs, pair_counts = _common_terms(pl.Series(keys), rows[at], least)
+        counts = np.concatenate([word_counts, stem_counts, pair_counts])
+        weights = (1 + np.log((1 + len(texts)) / (1 + counts))) ** _IDF_POWER
+        unspaced, (first, second) = (
+            _is_unspaced(words),
+            np.divmod(pairs.to_numpy(), len(words) or 1),
+        )
+        weights[len(words) + len(stems) :][~(unspaced[first] & unspaced[second])] *= (
+            _WORD_PAIR_WEIGHT
+        )
+        return cls(words.to_list(), stems.to_list(), pairs.to_numpy(), weights.astype(np.float32))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __call__(self, texts: pl.Series) -> sparse.csr_array:
+        """Rows of unit length; a text without a known term gives zeros."""
+        tokens, rows = _tokenise(texts)
+        known_words, known_stems, unspaced = self._lookups
+        words = _numbers(tokens, known_words)
+        stems = _numbers(tokens.str.head(_STEM_LENGTH), known_stems)
+        keys, at = _pair_keys(words, rows, len(self.words))
+        places = np.searchsorted(self.pairs, keys)
+        found = self._ended_pairs[places] == keys
+        # One row per token, holding its three possible columns, is already in CSR order.
+        columns = np.full((len(rows), 3), -1, dtype=np.int32)
+        columns[:, 0] = words
+        columns[:, 1] = np.where(stems >= 0, stems + len(self.words), -1)
+        columns[at[found], 2] = places[found] + len(self.words) + len(self.stems)
+        token, sort = np.divmod(np.flatnonzero(columns >= 0), 3)
+        emphasis = _emphasis(rows, len(texts), is_spaced=~unspaced[words])
+        starts = np.searchsorted(rows[token], np.arange(len(texts) + 1)).astype(np.int32)
+        counts = sparse.csr_array(
+            (emphasis[token], columns[token, sort], starts), shape=(len(texts), len(self))
+        )
+        counts.sum_duplicates()
+        counts.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
+        return unit_rows(counts)
+
+    @cached_property
+    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray]:
+        unspaced = _is_unspaced(pl.Series(self.words, dtype=pl.String))
+        return pl.Enum(self.words), pl.Enum(self.stems), np.append(unspaced, True)
+
+    @cached_property
+    def _ended_pairs(self) -> np.ndarray:
+        return np.append(self.pairs, -1)
+
+
+def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """All the tokens in order, and the row of each."""
+    tokens = (
+        pl.first().fill_null("").str.normalize("NFKC").str.to_lowercase().str.extract_all(_TOKEN)
+    )
+    lists = texts.to_frame().select(tokens).to_series()
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
+    return lists.explode().drop_nulls(), rows
+
+
+def _is_unspaced(tokens: pl.Series) -> np.ndarray:
+    return tokens.str.contains(f"^[{UNSPACED}]").to_numpy()
+
+
+def _common_terms(terms: pl.Series, rows: np.ndarray, least: int) -> tuple[pl.Series, np.ndarray]:
+    """The sorted terms that occur in at least `least` rows, and in how many each does."""
+    counts = (
+        pl.DataFrame({"term": terms, "row": rows}).group_by("term").agg(pl.col("row").n_unique())
+    )
+    counts = (
+        counts.filter(pl.col("row") >= least).top_k(_MOST_TERMS, by=["row", "term"]).sort("term")
+    )
+    return counts["term"], counts["row"].to_numpy()
+
+
+def _numbers(tokens: pl.Series, known: pl.Enum) -> np.ndarray:
+    """Each token's place among the known ones, or −1."""
+    return tokens.cast(known, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _pair_keys(words: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The keys of neighbouring known words, and where each pair starts."""
+    at = np.flatnonzero((rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0))
+    return words[at] * count + words[at + 1], at
+
+
+def _emphasis(rows: np.ndarray, texts: int, is_spaced: np.ndarray) -> np.ndarray:
+    """What each token counts for. The boost sets in between 30 and 100 words."""
+    position = np.arange(len(rows)) - np.searchsorted(rows, np.arange(texts))[rows]
+    boost = _OPENING_BOOST * np.clip((np.bincount(rows, is_spaced, texts) - 30) / 70, 0, 1)
+    fading = np.exp(np.maximum(position / -_OPENING_WORDS, -20), dtype=np.float32)
+    return 1 + boost.astype(np.float32)[rows] * fading

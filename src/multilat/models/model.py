@@ -1,0 +1,131 @@
+"""A fitted model: everything needed to predict, and the diagnostics of its fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from multilat.data.layout import Layout
+from multilat.decoding.decisions import Decision, top_scores
+from multilat.decoding.rules import Rule
+from multilat.decoding.scores import Readout, Scores
+from multilat.decoding.thresholds import tune_decision
+from multilat.features.encoder import Encoder
+from multilat.features.finite import check_finite
+from multilat.features.inputs import as_input, row_bytes
+from multilat.features.range_scaler import RangeScaler
+from multilat.features.scaler import Scaler
+from multilat.labels.forms import LabelSpace
+from multilat.labels.held_out import HeldOut
+from multilat.linalg.arrays import HOST, check_device, stack_rows
+from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
+from multilat.solvers.regression import Regression
+
+T = TypeVar("T")
+
+_MOST_BLOCK_ROWS = 512  # enough for full speed, and few enough to share a small job among cores
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a recipe returns. `summary` says what it chose, in plain values."""
+
+    scaler: Scaler | RangeScaler
+    regression: Regression
+    readout: Readout
+    held_out: HeldOut
+    summary: dict[str, Any]
+    cardinality_cut: float | None = None  # where the recipe has its own way to that threshold
+    details: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What predicting does not need."""
+
+    held_out: HeldOut
+    details: dict[str, np.ndarray]  # such as the curves that settings were chosen from
+
+
+@dataclass(frozen=True)
+class Model:
+    """rows → encoder → scaler → regression → readout → decision → labels."""
+
+    estimator: str  # the name of the class that fitted it
+    settings: dict[str, Any]  # that class's parameters
+    summary: dict[str, Any]
+    layout: Layout | None  # how the training file was read, if there was one
+    labels: LabelSpace
+    encoder: Encoder
+    scaler: Scaler | RangeScaler
+    regression: Regression
+    readout: Readout
+    decision: Decision
+    cardinality_cut: float | None
+    diagnostics: Diagnostics | None = field(default=None, metadata={"saved": False})
+
+    def probabilities(self, X: Any) -> np.ndarray:
+        return stack_rows(self.map_scores(X, lambda scores: scores.probabilities))
+
+    def uncertainty(self, X: Any) -> np.ndarray:
+        return stack_rows(self.map_scores(X, lambda scores: scores.uncertainty))
+
+    def top_probabilities(self, X: Any, count: int) -> sparse.csr_array:
+        return stack_rows(
+            self.map_scores(X, lambda scores: top_scores(scores.probabilities, count))
+        )
+
+    def chosen_labels(self, X: Any) -> sparse.csr_array:
+        return stack_rows(self.map_scores(X, self.choose))
+
+    def choose(self, scores: Scores) -> sparse.csr_array:
+        return self.decision.choose(scores.probabilities, scores.label_counts)
+
+    def predict(self, X: Any) -> Any:
+        return self.decode(self.chosen_labels(X))
+
+    def decode(self, chosen: sparse.csr_array) -> Any:
+        """In the form that y had, except that several classes for a row come as a list."""
+        if self.labels.exclusive and self.decision.most > 1:
+            return self.labels.as_lists(chosen)
+        return self.labels.decode(chosen)
+
+    def map_scores(self, X: Any, keep: Callable[[Scores], T], first_row: int = 0) -> list[T]:
+        """What `keep` makes of the scores of each block of rows. All of them never exist at once.
+
+        `first_row` is where X starts in the user's data, for messages.
+        """
+        X = as_input(X)
+        kept: list[T] = []
+        chunks = row_blocks(X.shape[0], row_bytes(X), 2 * PRODUCT_BYTES)
+        for chunk in chunks:
+            encoded = self.encoder(X if len(chunks) == 1 else X[chunk])
+            numbers = range(first_row + chunk.start, first_row + chunk.stop)
+            check_finite(encoded, self.encoder, self.scaler.allows_missing, numbers)
+            kept += self._score(self.scaler(encoded), keep)
+        return kept
+
+    def with_rule(self, rule: Rule) -> "Model":
+        """The same model deciding by another rule, without refitting."""
+        if rule == self.decision.rule:
+            return self
+        held_out = self.diagnostics.held_out if self.diagnostics else None
+        count, exclusive = len(self.labels.names), self.labels.exclusive
+        decision = tune_decision(rule, held_out, count, exclusive, self.cardinality_cut)
+        return replace(self, decision=decision, settings=self.settings | rule.as_settings())
+
+    def on(self, device: str = HOST) -> "Model":
+        check_device(device)
+        return replace(self, regression=self.regression.on(device))
+
+    def _score(self, rows: Any, keep: Callable[[Scores], T]) -> list[T]:
+        size = self.regression.row_bytes
+        blocks = row_blocks(rows.shape[0], size, min(PRODUCT_BYTES, size * _MOST_BLOCK_ROWS))
+
+        def score(block: slice) -> T:
+            outputs = self.regression(rows if len(blocks) == 1 else rows[block])
+            return keep(self.readout(outputs).on_host())
+
+        return map_blocks(score, blocks)

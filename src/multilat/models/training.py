@@ -1,0 +1,180 @@
+"""The first stage of every fit: survey the rows, and learn how to turn them into numbers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from multilat.data.layout import Layout
+from multilat.errors import MultilatError
+from multilat.features.encoder import Encoder
+from multilat.features.finite import check_finite
+from multilat.features.inputs import Input, row_bytes
+from multilat.features.kinds import UNUSED, Kind, infer_kinds
+from multilat.features.values import as_categories, as_numbers
+from multilat.linalg.arrays import Matrix, check_device, densify, stack_rows
+from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
+from multilat.linalg.hashing import hash_rows
+from multilat.linalg.memory import budget_in_bytes
+from multilat.models.sample import Sample
+from multilat.models.sources import Batch, Source
+from multilat.progress import report
+
+_SAMPLE_ROWS = 100_000
+_SAMPLE_SHARE = 1 / 8  # of the budget; it exists raw, encoded and scaled, and twice while merging
+_WORKING_BYTES = 80_000_000
+_CHANCE_COPIES = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """What every recipe starts from. The sample's X is encoded, but not yet scaled."""
+
+    source: Source
+    encoder: Encoder
+    sample: Sample
+    budget: int
+    device: str
+
+    @classmethod
+    def prepare(
+        cls,
+        source: Source,
+        column_kinds: Mapping[str, str],
+        memory: str | float | None,
+        device: str,
+        allow_missing: bool,
+    ) -> "Training":
+        check_device(device)
+        budget = budget_in_bytes(memory)
+        first = source.first.X
+        if not first.shape[1]:
+            raise MultilatError(
+                f"X has 0 feature(s) (shape={first.shape}) while a minimum of 1 is required."
+            )
+        kinds = _kinds(first, column_kinds)
+        unused = {name: kind for name, kind in kinds.items() if kind in UNUSED}
+        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // row_bytes(first), 2))
+        sample = source.reduce(
+            partial(_survey, unused=list(unused), limit=limit),
+            partial(Sample.followed_by, limit=limit),
+            "Surveying the rows",
+        )
+        _check_learnable(sample)
+        if sample.seen > len(source.first):
+            kinds = _kinds(sample.X, {**unused, **column_kinds})
+        report("Encoding the columns")
+        encoder = Encoder.fit(sample.X, kinds) if kinds else Encoder(first.shape[1])
+        if kinds:
+            sample = with_rows(sample, encode(encoder, sample.X))
+        first_rows = np.empty(len(sample), dtype=np.int64)
+        first_rows[sample.group[::-1]] = sample.rows[::-1]
+        check_finite(sample.X, encoder, allow_missing, first_rows)
+        return cls(source, encoder, sample, budget, device)
+
+    @property
+    def distinct_rows(self) -> int:
+        """In the whole source; an estimate if the sample is not complete."""
+        if self.sample.complete:
+            return len(self.sample)
+        return max(
+            round(len(self.sample) * self.sample.seen / len(self.sample.rows)), len(self.sample)
+        )
+
+    @property
+    def held_bytes(self) -> int:
+        """What the sample, its scaled copy and the blocks at work take throughout a fit."""
+        return 3 * len(self.sample) * row_bytes(self.sample.X) + _WORKING_BYTES
+
+    @property
+    def budget_for_all(self) -> float:
+        """The least budget under which the sample would be complete."""
+        if self.sample.complete:
+            return 0
+        return self.budget * 1.01 * self.distinct_rows / len(self.sample)
+
+    def describe(self, layout: Layout) -> Layout:
+        """The file's layout, with what its first block could not tell."""
+        names = self.sample.labels.names
+        label_names = names.tolist() if names.dtype == object else layout.label_names
+        return replace(layout, optional=self.encoder.named(*UNUSED), label_names=label_names)
+
+    def with_chance_repeats_apart(self) -> "Training":
+        """Keep apart rows that are equal only because the columns take so few values.
+
+        New rows will repeat training rows there too. Holding all copies out together would
+        test on combinations never seen, and tune the model for a task that it does not have.
+        """
+        sample = self.sample
+        if len(sample.rows) < 2 * len(sample) or _expected_copies(sample) < _CHANCE_COPIES:
+            return self
+        part = np.random.default_rng(0).integers(_CHANCE_COPIES, size=len(sample.rows))
+        keys, group = np.unique(sample.group * _CHANCE_COPIES + part, return_inverse=True)
+        distinct, part = np.divmod(keys, _CHANCE_COPIES)
+        hashes = hash_rows(np.column_stack([sample.hashes[distinct] >> np.uint64(12), part]))
+        apart = replace(sample, X=sample.X[distinct], hashes=hashes, group=group)
+        return replace(self, sample=apart.merged())
+
+
+def encode(encoder: Encoder, X: Input) -> Matrix:
+    """In blocks, because text takes many times its own size while it is being split."""
+    if not encoder.vocabularies:
+        return encoder(X)
+    blocks = row_blocks(X.shape[0], row_bytes(X), PRODUCT_BYTES)
+    return stack_rows([encoder(X[rows]) for rows in blocks])
+
+
+def with_rows(sample: Sample, X: Matrix) -> Sample:
+    """The sample with transformed rows, merged again where they have become equal."""
+    return replace(sample, X=X, hashes=hash_rows(X)).merged()
+
+
+def _kinds(X: Input, given: Mapping[str, str]) -> dict[str, Kind]:
+    if isinstance(X, pl.DataFrame):
+        return infer_kinds(X, given)
+    if given:
+        raise MultilatError("column_kinds needs named columns. Pass X as a data frame.")
+    return {}
+
+
+def _survey(batch: Batch, unused: list[str], limit: float) -> Sample:
+    return Sample.of(batch, _hash_input(batch.X, unused), limit)
+
+
+def _hash_input(X: Input, unused: list[str]) -> np.ndarray:
+    """Numbers hash the same in a frame as in a matrix, so both give the same sample."""
+    if not isinstance(X, pl.DataFrame):
+        return hash_rows(X)
+    used = [column for column in X if column.name not in unused]
+    hashes = hash_rows(as_numbers([column for column in used if column.dtype.is_numeric()], len(X)))
+    others = [as_categories(column) for column in used if not column.dtype.is_numeric()]
+    return hashes ^ pl.DataFrame(others).hash_rows().to_numpy() if others else hashes
+
+
+def _check_learnable(sample: Sample) -> None:
+    if not len(sample):
+        raise MultilatError("Every sample_weight is zero. Give some rows a positive weight.")
+    if sample.seen < 2:
+        raise MultilatError(
+            "There is only 1 sample to learn from. Give at least two labelled rows."
+        )
+    if not len(sample.labels.names):
+        raise MultilatError("No row has a label. Give some rows at least one.")
+    if sample.labels.exclusive and len(sample.labels.names) < 2:
+        raise MultilatError(
+            f"There is only one class, {sample.labels.names[0]!r}. Give rows of at least two."
+        )
+
+
+def _expected_copies(sample: Sample) -> float:
+    """How many copies a row would have if its columns were drawn independently."""
+    if len(sample) * sample.X.shape[1] > 20e6:
+        return 0.0
+    copies = np.bincount(sample.group) / len(sample.group)
+    agreement = [
+        np.sum(np.bincount(np.unique(column, return_inverse=True)[1], copies) ** 2)
+        for column in densify(sample.X).T
+    ]
+    return len(sample.group) * float(np.prod(agreement))

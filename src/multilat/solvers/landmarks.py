@@ -1,0 +1,96 @@
+"""Ridge regression on a limited number of features, from sums that add up over blocks of rows.
+
+Memory, a stream of files and a Dask cluster all reduce their rows to the same `Sums`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from multilat.linalg.arrays import Array, Matrix, like, namespace
+from multilat.linalg.inverse import Inverse
+from multilat.linalg.products import lower_gram, product, transposed_product
+from multilat.solvers.exact import Solution
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The lower triangle of ΦᵀWΦ, and ΦᵀWT, in float64, for features Φ, weights W and targets T."""
+
+    gram: Array
+    cross: Array
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.gram + other.gram, self.cross + other.cross)
+
+
+def sum_blocks(
+    features: Callable[[slice], Array],
+    targets: Callable[[slice], Matrix],
+    weights: np.ndarray,
+    blocks: list[slice],
+) -> Sums:
+    """Each block is multiplied in the features' own precision, and added up in float64."""
+    gram = cross = None
+    for block in blocks:
+        roots = np.sqrt(weights[block])[:, None]
+        weighted = features(block)
+        if np.any(roots != 1):
+            weighted *= like(roots, weighted)
+        wanted = targets(block) * roots
+        wanted = wanted.tocsr() if sparse.issparse(wanted) else wanted
+        cross = _accumulate(cross, transposed_product(weighted, wanted))
+        gram = _accumulate(gram, lower_gram(weighted))
+        del weighted
+    return Sums(gram, cross)
+
+
+def solve(sums: Sums, ridge: Array | float, penalty: Array | None = None) -> tuple[Array, Inverse]:
+    """Coefficients that solve (ΦᵀWΦ + penalty + diag(ridge)) B = ΦᵀWT, and that matrix's inverse.
+
+    `penalty` is a square matrix that covers the first features.
+    """
+
+    def build() -> Array:
+        matrix = namespace(sums.gram).asarray(sums.gram, copy=True)
+        if penalty is not None:
+            matrix[: penalty.shape[0], : penalty.shape[0]] += penalty
+        return matrix
+
+    inverse = Inverse.of(build, ridge)
+    return inverse.times(sums.cross), inverse
+
+
+def leave_out(
+    coefficients: Array,
+    inverse: Inverse,
+    features: Callable[[slice], Array],
+    targets: Array,
+    weights: np.ndarray,
+    blocks: list[slice],
+) -> Solution:
+    """Exact leave-one-out for some of the summed rows, equal ones merged. Overwrites the targets.
+
+    With leverage h = w·φᵀG⁻¹φ, a row's held-out prediction is t − (t − φᵀB) / (1 − h).
+    """
+    xp = namespace(targets)
+    coefficients, inverse = like(coefficients, targets), Inverse(like(inverse.factor, targets))
+    slack = xp.empty_like(targets[:, 0])
+    for block in blocks:
+        rows = features(block)
+        residuals = targets[block] - product(rows, coefficients)
+        leverage = inverse.quadratic(rows) * like(weights[block], targets)
+        slack[block] = xp.clip(1 - leverage, 10 * xp.finfo(targets.dtype).eps, None)
+        targets[block] -= residuals / slack[block, None]
+        del rows
+    return Solution(coefficients, targets, slack)
+
+
+def _accumulate(total: Array | None, part: Array) -> Array:
+    if total is None:
+        xp = namespace(part)
+        return xp.astype(part, xp.float64, copy=False)
+    total += part
+    return total

@@ -1,0 +1,91 @@
+"""The fitted function that every closed-form solver returns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from multilat.linalg.arrays import HOST, Array, Matrix, like, namespace, on_device
+from multilat.linalg.distances import Points
+from multilat.linalg.products import times
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A function of the distance d: d itself, exp(−d / width) or exp(−d² / width²)."""
+
+    shape: Literal["distance", "laplace", "gauss"]
+    width: float = 1.0
+
+    def __call__(self, squares: Array) -> Array:
+        xp = namespace(squares)
+        if self.shape == "distance":
+            return xp.sqrt(squares)
+        exponent = squares * (-1 / self.width**2)
+        if self.shape == "laplace":
+            exponent = xp.sqrt(squares) * (-1 / self.width)
+        # Products of tinier values would be subnormal, which processors handle very slowly.
+        return xp.exp(xp.clip(exponent, -25, None))
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Features that compare a row with each of a set of reference rows."""
+
+    references: Matrix
+    kernel: Kernel
+    device: str = field(default=HOST, metadata={"saved": False})
+
+    @cached_property
+    def points(self) -> Points:
+        return Points(self.references, self.device)
+
+    def __call__(self, rows: Matrix) -> Array:
+        return self.points.table(rows, self.kernel)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """outputs = intercept + basis(rows) @ coefficients + rows[:, columns] @ slopes.
+
+    Either product may be absent. Shapes: intercept (outputs,); coefficients (references, outputs);
+    slopes (columns, outputs), sparse where only the largest were kept.
+    """
+
+    intercept: Array
+    basis: Basis | None = None
+    coefficients: Array | None = None
+    columns: np.ndarray | None = None  # None: all of them
+    slopes: Array | sparse.csr_array | None = None
+
+    def __call__(self, rows: Matrix) -> Array:
+        outputs = self.intercept
+        if self.basis is not None:
+            outputs = self.basis(rows) @ self.coefficients + outputs
+        if self.slopes is not None:
+            rows = rows if self.columns is None else rows[:, self.columns]
+            if sparse.issparse(self.slopes):
+                return like(rows @ self.slopes, outputs) + outputs
+            return times(rows, self.slopes) + outputs
+        return outputs
+
+    @property
+    def row_bytes(self) -> int:
+        """The working memory that one row takes in `__call__`."""
+        references = 0 if self.basis is None else self.basis.references.shape[0]
+        return (references + self.intercept.shape[0]) * self.intercept.itemsize
+
+    def on(self, device: str) -> "Regression":
+        def moved(array: Array) -> Array:
+            return array if array is None or sparse.issparse(array) else on_device(array, device)
+
+        stays = self.basis is None or self.basis.device == device
+        return replace(
+            self,
+            intercept=moved(self.intercept),
+            basis=self.basis if stays else replace(self.basis, device=device),  # type: ignore[type-var]
+            coefficients=moved(self.coefficients),
+            slopes=moved(self.slopes),
+        )
