@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -75,7 +76,10 @@ def test_oversized_files_are_refused(save):
         save(huge_png(), "pictures/cat/1.png").parents[1]: "pixels",
         save("@relation r\n@attribute n real\n@data\n1\n", "laughs.arff"): "amplification",
     }
-    run = subprocess.run([sys.executable, "-c", READER, *causes], capture_output=True, text=True)
+    # Each thread reserves memory, so their number must not depend on the machine.
+    env = os.environ | {"POLARS_MAX_THREADS": "2", "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", READER, *causes]
+    run = subprocess.run(command, capture_output=True, text=True, env=env)
     assert run.returncode == 0, run.stderr
     for cause, line in zip(causes.values(), run.stdout.splitlines(), strict=True):
         assert cause in str(json.loads(line))

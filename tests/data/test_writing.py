@@ -25,7 +25,7 @@ def test_csv_on_standard_output_runs_no_formula(capsys):
 def test_excel_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
     write_table(iter(BLOCKS), path := tmp_path / "a.xlsx")
     rows = (
-        CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
     assert rows == [
         ["id", "labels", "=score"],

@@ -73,12 +73,15 @@ def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
 def _next_block(text: IO[str], dialect: Dialect) -> str:
     """Whole lines, and unless a quote is stray, whole rows."""
     pieces = [streams.read_lines(text, limits.BLOCK_BYTES)]
-    is_open = dialect.quoted and '"' in pieces[0] and pieces[0].count('"') % 2
-    for line in islice(streams.lines(text), 1000 if is_open else 0):
+    for line in islice(streams.lines(text), 1000 if _leaves_quote_open(pieces[0], dialect) else 0):
         pieces.append(line)
         if line.count('"') % 2:
             break
     return "".join(pieces)
+
+
+def _leaves_quote_open(text: str, dialect: Dialect) -> bool:
+    return dialect.quoted and '"' in text and text.count('"') % 2 == 1
 
 
 def _table(frame: pl.DataFrame, plan: Plan, path: Path, first_row: int) -> Table:
@@ -108,6 +111,8 @@ def _parse_fast(source: Path | bytes, plan: Plan, schema: Any, skip: int = 0) ->
 
 
 def _parse_whole_rows(block: str, plan: Plan) -> pl.DataFrame | None:
+    if _leaves_quote_open(block, plan.dialect):
+        return None
     data = block.encode()
     frame = _parse_fast(data, plan, plan.schema)
     if frame is None:

@@ -26,7 +26,7 @@ _MAYBE_THOUSANDS = re.compile(r"(?:(?:-?[1-9][0-9]{0,2}(?:\.[0-9]{3})?|0)?\n)*+"
 class Dialect:
     delimiter: str
     quoted: bool = True
-    spaced: bool = False  # a space follows each delimiter, which hides quotes from Polars
+    spaced: bool = False  # spaces come before opening quotes, which hides them from Polars
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_CHARACTERS))
@@ -59,10 +59,12 @@ def make_plan(path: Path, options: Options) -> Plan:
     header = find_header(rows)
     header = replace(header, names=formulas.unescape(pl.Series(header.names)).to_list())
     start = header.rows_before_data
-    spaced = f"{dialect.delimiter} " in head[max(ends[start] - 1, 0)]
+    spaced = re.search(
+        rf'(?m)(?:^|[{dialect.delimiter}]) +"[^"{dialect.delimiter}\n]', "".join(head)
+    )
     schema = _schema(header.names, rows[start:], options)
     delimiters = "".join(head[: ends[start]]).count(dialect.delimiter)
-    return Plan(replace(dialect, spaced=spaced), header, ends[start], delimiters, schema)
+    return Plan(replace(dialect, spaced=bool(spaced)), header, ends[start], delimiters, schema)
 
 
 def _first_lines(path: Path, options: Options) -> list[str]:

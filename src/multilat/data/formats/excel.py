@@ -24,7 +24,7 @@ def read(path: Path, options: Options) -> Table:
         streams.check_archive(path)
         _check_extent(path)
     with path.open("rb") as file:
-        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(file)
     sheet, rows, others = _choose_sheet(workbook, options)
     header = find_header([[_text(cell) or "" for cell in row] for row in rows[:_HEAD_ROWS]])
     body = rows[header.rows_before_data :]
@@ -37,7 +37,7 @@ def read(path: Path, options: Options) -> Table:
 def _choose_sheet(workbook: CalamineWorkbook, options: Options) -> tuple[str, list[Any], list[str]]:
     """The sheet named after the split, or else the one with the most cells."""
     sheets = {
-        sheet.name: workbook.get_sheet_by_name(sheet.name)
+        sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     }
