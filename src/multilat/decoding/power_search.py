@@ -15,6 +15,8 @@ POWERS = 2 ** (np.arange(_STEPS * _DOUBLINGS + 1) / _STEPS)
 
 # Squaring anything less gives a subnormal number, which processors handle very slowly.
 _SMALLEST_ROOT = 1.5e-154
+# The largest weight is lifted to e^660, so that small ones have twice the range before vanishing.
+_HEADROOM = 660
 
 
 def ranking_losses(
@@ -43,7 +45,7 @@ def _scores(distances: Array, sets: LabelSets) -> Array:
     The power doubles every ten steps, so ten exponentials and then squaring give all the weights.
     """
     xp = namespace(distances)
-    logs = log_ratios(distances).T
+    logs = log_ratios(distances).T + _HEADROOM / POWERS[-1]
     lowest = float(xp.min(logs))
     weights = xp.empty((len(sets), _STEPS, logs.shape[1]), dtype=logs.dtype, device=logs.device)
     weights[...] = logs[:, None, :]
@@ -64,13 +66,13 @@ def _misordered(scores: Array, truth: sparse.csr_array, per_pair: np.ndarray) ->
     """For each power, the weighted count of false labels that are ranked above a true one."""
     xp = namespace(scores)
     rows, labels = truth.nonzero()
-    # A nudge of a few roundings puts tied labels in their own order.
-    lead = like(np.arange(scores.shape[0], 0, -1)[:, None], scores)
-    scores = (xp.permute_dims(scores, (2, 0, 1)) + 1e-290) * (1 + 1e-15 * lead)
-    true_scores = scores[rows, labels]
+    scores = xp.permute_dims(scores, (2, 0, 1))
+    true_scores = scores[rows, labels][:, None, :]
     scores[rows, labels] = -1
     total = np.zeros(len(POWERS))
-    for pairs in row_blocks(len(rows), 8 * scores.shape[1] * scores.shape[2], 2**22):
-        beaten = scores[rows[pairs]] > true_scores[pairs, None, :]
+    for pairs in row_blocks(len(rows), 8 * scores.shape[1] * scores.shape[2], 2**21):
+        rivals = scores[rows[pairs]]
+        earlier = like(np.arange(scores.shape[1]) < labels[pairs, None], scores)[..., None] > 0
+        beaten = (rivals > true_scores[pairs]) | ((rivals == true_scores[pairs]) & earlier)
         total += per_pair[rows[pairs]] @ to_numpy(xp.sum(beaten, axis=1, dtype=xp.int32))
     return total

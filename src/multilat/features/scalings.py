@@ -20,7 +20,9 @@ _PROJECTED_WIDTHS = range(200, 2049)
 _TEXT_BALANCES = (1 / 4, 4, 16)
 
 
-def candidate_scalers(matrix: Matrix, terms: int, dtype: str) -> dict[str, Scaler]:
+def candidate_scalers(
+    matrix: Matrix, terms: int, dtype: str, keep_sparse: bool
+) -> dict[str, Scaler]:
     """Scalers by name, the likeliest first. The last `terms` columns are TF-IDF already.
 
     The rows must be in no particular order, as the first ones stand for them all.
@@ -29,7 +31,7 @@ def candidate_scalers(matrix: Matrix, terms: int, dtype: str) -> dict[str, Scale
         matrix = matrix[: max(_VALUES_TO_READ // max(matrix.shape[1], 1), 1000)]
     present, largest, is_flag = _column_profiles(matrix)
     rows, width = matrix.shape
-    is_sparse = terms > 0 or present.sum() < _SPARSE_SHARE * rows * width
+    is_sparse = keep_sparse or terms > 0 or present.sum() < _SPARSE_SHARE * rows * width
     is_measure = ~is_flag & (np.arange(width) < width - terms)
     if is_sparse:
         is_measure &= present > _FULL_COLUMN * rows

@@ -16,13 +16,11 @@ from multilat.decoding.power_search import POWERS, ranking_losses
 from multilat.decoding.rules import Rule
 from multilat.decoding.scores import Scores
 from multilat.decoding.thresholds import tune_decision
-from multilat.errors import MultilatError
 from multilat.features.range_scaler import RangeScaler
 from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
 from multilat.linalg.arrays import Array, Matrix, like, namespace, smallest
 from multilat.linalg.blocks import CACHE_BYTES, blocks_of, empty, fill, map_blocks, row_blocks
-from multilat.linalg.memory import readable
 from multilat.models.mlm_cases import Cases, Targets
 from multilat.models.model import Fit
 from multilat.models.sample import Sample
@@ -107,18 +105,13 @@ def _rows_to_hold_out(
     per_row = 8 * (2 * outputs + 4 * labels)
     if references is None or is_exact:
         need = 8 * rows * (2 * rows + outputs) + rows * per_row
-        remedy = "Use fewer references (references=2000, or --references 2000)"
+        remedy = "Limit the references, as with --references 2000 (references=2000)"
     else:
         count, rows = min(references, len(sample)), min(len(sample), _MOST_HELD_OUT_ROWS)
         rows = int(min(rows, max(budget / 4 // per_row, 1000)))
         need = 8 * count * 4 * (count + outputs) + rows * per_row + 3 * block_bytes(budget)
         remedy = "Use fewer references"
-    need = max(need + training.held_bytes, 0 if is_exact or references else training.budget_for_all)
-    if need > budget:
-        raise MultilatError(
-            f"This fit of {training.distinct_rows:,} distinct rows needs {readable(need)} of memory, "
-            f"and the budget is {readable(budget)}. {remedy}, raise memory, or use the default method."
-        )
+    training.require(need, remedy, every_row=references is None)
     return rows
 
 

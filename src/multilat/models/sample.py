@@ -95,6 +95,11 @@ class Sample:
         return np.bincount(self.group, self.copy_weights)
 
     @cached_property
+    def relative_weights(self) -> np.ndarray:
+        """The same with mean 1, so that doubling every row changes nothing."""
+        return self.weights / self.weights.mean()
+
+    @cached_property
     def shares(self) -> sparse.csr_array:
         """Shape (distinct rows, copies): multiplying by it averages over each row's copies."""
         share = self.copy_weights / self.weights[self.group]

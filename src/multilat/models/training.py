@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from multilat.data.layout import Layout
 from multilat.errors import MultilatError
@@ -17,7 +18,7 @@ from multilat.features.values import as_categories, as_numbers
 from multilat.linalg.arrays import Matrix, check_device, densify, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
 from multilat.linalg.hashing import hash_rows
-from multilat.linalg.memory import budget_in_bytes
+from multilat.linalg.memory import budget_in_bytes, readable
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch, Source
 from multilat.progress import report
@@ -88,12 +89,30 @@ class Training:
         """What the sample, its scaled copy and the blocks at work take throughout a fit."""
         return 3 * len(self.sample) * row_bytes(self.sample.X) + _WORKING_BYTES
 
-    @property
-    def budget_for_all(self) -> float:
-        """The least budget under which the sample would be complete."""
+    def require(self, size: float, remedy: str, every_row: bool = False) -> None:
+        """Refuse a job that needs `size` bytes more than the budget has, or rows that it cannot hold."""
+        rows, need = self.distinct_rows, size + self.held_bytes
+        if every_row and not self.sample.complete:
+            if rows > _SAMPLE_ROWS:
+                raise MultilatError(
+                    f"This fit would need {readable(need)} of memory for {rows:,} distinct rows, and "
+                    f"takes at most {_SAMPLE_ROWS:,}. {remedy}."
+                )
+            need = max(need, 1.05 * self.budget * rows / len(self.sample))
+        if need > self.budget:
+            raise MultilatError(
+                f"This fit of {rows:,} distinct rows needs {readable(need)} of memory, and the budget "
+                f"is {readable(self.budget)}. {remedy}, or raise the memory setting."
+            )
+
+    def everything(self) -> Sample:
+        """All the distinct rows, encoded, for a solver that goes over them many times."""
         if self.sample.complete:
-            return 0
-        return self.budget * 1.01 * self.distinct_rows / len(self.sample)
+            return self.sample
+        merge = partial(Sample.followed_by, limit=np.inf)
+        return self.source.reduce(
+            partial(_encoded, self.encoder), merge, "Gathering the rows", self.sample.seen
+        )
 
     def describe(self, layout: Layout) -> Layout:
         """The file's layout, with what its first block could not tell."""
@@ -141,6 +160,12 @@ def _kinds(X: Input, given: Mapping[str, str]) -> dict[str, Kind]:
 
 def _survey(batch: Batch, unused: list[str], limit: float) -> Sample:
     return Sample.of(batch, _hash_input(batch.X, unused), limit)
+
+
+def _encoded(encoder: Encoder, batch: Batch) -> Sample:
+    X = sparse.csr_array(encode(encoder, batch.X))
+    check_finite(X, encoder, allow_missing=True, row_numbers=None)
+    return Sample.of(replace(batch, X=X), hash_rows(X), np.inf)
 
 
 def _hash_input(X: Input, unused: list[str]) -> np.ndarray:

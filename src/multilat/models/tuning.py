@@ -1,0 +1,162 @@
+"""Choose the scaling, kernel and penalty by leave-one-out on a pilot of the first rows."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from multilat.features.scaler import Scaler
+from multilat.features.scalings import text_balances
+from multilat.linalg.arrays import Array, Matrix, like, namespace, to_numpy
+from multilat.linalg.blocks import fill
+from multilat.linalg.distances import Points, mean_squared_distance
+from multilat.models.sample import Sample
+from multilat.solvers.exact import Solution, kernel_ridge
+from multilat.solvers.regression import Kernel
+
+T = TypeVar("T", bound=Hashable)
+
+_MOST_LABELS = 100
+_LEAST_GAIN = 0.001  # share of the error that a later candidate must save; it also settles ties
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A kernel and penalty in terms that suit any data: `reach` is in typical distances."""
+
+    family: Literal["laplace", "gauss"]
+    reach: float
+    smoothing: float = 0.25
+
+    def kernel(self, rows: Matrix) -> Kernel:
+        return Kernel(self.family, self.reach * (mean_squared_distance(rows) ** 0.5 or 1.0))
+
+    @property
+    def penalty(self) -> float:
+        """In proportion to how much the kernel varies, so that one smoothing suits every reach."""
+        return self.smoothing * (1 - float(Kernel(self.family, self.reach)(np.ones(1))[0]))
+
+
+TABLE_SHAPES = (Shape("laplace", 2), Shape("gauss", 1.7), Shape("gauss", 0.7))
+TEXT_SHAPES = (Shape("gauss", 1.7),)
+LINEAR_SHAPES = (Shape("gauss", 4),)  # so wide that it is linear
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """Some encoded rows with their commonest labels. Shapes: truth (rows, labels); weights (rows,)."""
+
+    X: Matrix
+    truth: np.ndarray
+    weights: np.ndarray
+    device: str
+
+    @classmethod
+    def of(cls, sample: Sample, rows: int, device: str) -> "Pilot":
+        truth = sample.mean_labels[:rows]
+        commonest = np.argsort(-truth.sum(axis=0), kind="stable")[:_MOST_LABELS]
+        return cls(
+            sample.X[:rows], truth[:, commonest].toarray(), sample.relative_weights[:rows], device
+        )
+
+    def take(self, rows: slice) -> "Pilot":
+        return Pilot(self.X[rows], self.truth[rows], self.weights[rows], self.device)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A pilot under one scaling. Its distances serve every kernel and penalty."""
+
+    pilot: Pilot
+    scaler: Scaler
+
+    @cached_property
+    def rows(self) -> Matrix:
+        return self.scaler(self.pilot.X)
+
+    @cached_property
+    def squares(self) -> Array:
+        return Points(self.rows, self.pilot.device).table(self.rows, lambda squares: squares)
+
+    def solve(self, shape: Shape) -> tuple[Solution, np.ndarray]:
+        """The fit, and each row's weighted held-out error."""
+        pilot, squares, kernel = self.pilot, self.squares, shape.kernel(self.rows)
+        mean = np.average(pilot.truth, axis=0, weights=pilot.weights)
+
+        def table() -> Array:
+            return fill(namespace(squares).empty_like(squares), lambda rows: kernel(squares[rows]))
+
+        solution = kernel_ridge(
+            table, like(pilot.truth - mean, squares), pilot.weights, shape.penalty
+        )
+        return solution, _errors(to_numpy(solution.held_out) + mean, pilot)
+
+    def error(self, shape: Shape) -> float:
+        return float(self.solve(shape)[1].sum())
+
+
+def choose_scaler(
+    pilot: Pilot, scalers: dict[str, Scaler], terms: int, shape: Shape
+) -> tuple[str, Trial]:
+    trials = {name: Trial(pilot, scaler) for name, scaler in scalers.items()}
+    name = _best(trials, lambda name: trials[name].error(shape))
+    balances = [
+        trials[name],
+        *(Trial(pilot, other) for other in text_balances(scalers[name], terms)),
+    ]
+    return name, balances[_best(range(len(balances)), lambda index: balances[index].error(shape))]
+
+
+def choose_shape(trial: Trial, shapes: tuple[Shape, ...]) -> Shape:
+    """Find the smoothing, then the kernel; then, while it helps, a narrower or wider kernel."""
+    error = cache(trial.error)
+    shape = _climb(shapes[0], error, _smoother_or_rougher)
+    best = _best([replace(other, smoothing=shape.smoothing) for other in shapes], error)
+    if best.family == "gauss" and len(shapes) > 1:
+        best = _climb(best, error, _narrower)
+    return shape if best == shape else _climb(best, error, _smoother_or_rougher)
+
+
+def _smoother_or_rougher(shape: Shape) -> list[Shape]:
+    steps = (shape.smoothing * 3, shape.smoothing / 3)
+    return [replace(shape, smoothing=step) for step in steps if 1e-3 < step < 10]
+
+
+def _narrower(shape: Shape) -> list[Shape]:
+    return [replace(shape, reach=shape.reach * 0.7)] if 0.1 < shape.reach < 1 else []
+
+
+def _climb(start: T, error: Callable[[T], float], neighbours: Callable[[T], list[T]]) -> T:
+    """Move to the first neighbour that is clearly better, until none is."""
+    better = (other for other in neighbours(start) if _best([start, other], error) != start)
+    return start if (step := next(better, None)) is None else _climb(step, error, neighbours)
+
+
+def _best(candidates: Iterable[T], error: Callable[[T], float]) -> T:
+    best, *others = candidates
+    least = error(best) if others else 0
+    for candidate in others:
+        if (found := error(candidate)) < least * (1 - _LEAST_GAIN) - 1e-9:
+            best, least = candidate, found
+    return best
+
+
+def _errors(outputs: np.ndarray, pilot: Pilot) -> np.ndarray:
+    """Squared errors once the outputs are stretched and cut to [0, 1], much as calibration will."""
+    best = None
+    for stretch in STRETCHES:
+        middle = 0.35
+        errors = (
+            np.sum(
+                (np.clip(middle + stretch * (outputs - middle), 0, 1) - pilot.truth) ** 2, axis=1
+            )
+            * pilot.weights
+        )
+        if best is None or errors.sum() < best.sum():
+            best = errors
+    return best
+
+
+STRETCHES = (1, 1.3, 1.7, 2.3)
