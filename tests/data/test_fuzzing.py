@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 
 import pytest
@@ -34,8 +35,8 @@ def test_any_csv_that_python_writes(read, monkeypatch, rows, delimiter, block):
 @reusing_folder
 @given(rows=st.lists(st.tuples(awkward, awkward), min_size=1, max_size=5), name=awkward)
 def test_any_text_survives_arff(read, tmp_path, rows, name):
-    csv.writer(text := io.StringIO()).writerows([(name, "y"), *rows])
-    data = read(text.getvalue(), "y", list_separator="none")
+    records = [{name: text, "y": label} for text, label in rows]
+    data = read(json.dumps(records), "y", "a.json", list_separator="none")
     write_dataset(data, tmp_path / "a.arff")
     back = read_dataset(tmp_path / "a.arff", list_separator="none")
     assert (back.X.to_dicts(), back.y.tolist()) == (data.X.to_dicts(), data.y.tolist())

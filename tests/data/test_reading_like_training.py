@@ -60,8 +60,8 @@ def test_prediction_keeps_unlabelled_and_blank_rows(read, like):
 
 def test_prediction_on_one_column_keeps_blank_lines(read):
     like = read("text,label\nhi,a\n").layout
-    data = read("text\nfirst\n\nthird; or so\n", like=like, labelled=False)
-    assert data.X["text"].to_list() == ["first", None, "third; or so"]
+    data = read("text\nfirst, a\n\nthird, or so\n", like=like, labelled=False)
+    assert data.X["text"].to_list() == ["first, a", None, "third, or so"]
 
 
 def test_prediction_on_plain_lines_of_text(read):

@@ -34,6 +34,7 @@ SAVED = {
     "excel-hint.csv": "sep=;\n" + GERMAN,
     "thousands.csv": CLEAN.replace("1234.5", '"1,234.5"'),
     "title.csv": "Sales in 2024\n\n" + CLEAN,
+    "comments.csv": "# Sales, by city\n# 2024\n" + CLEAN,
     "padded-title.csv": "Sales,,\n,,\n" + CLEAN,
     "empty-rows.csv": CLEAN.replace("a\n", "a\n\n,,\n  \n"),
     "spaces.csv": CLEAN.replace(",", ", ").replace("Oslo", '"Oslo"'),

@@ -122,3 +122,14 @@ def test_take_picks_rows_in_every_form(read):
     part = read("n,a,b\n5,1,0\n6,0,1\n").take(slice(1, None))
     assert (len(part), part.X.rows(), part.y.rows()) == (1, [(6,)], [(0, 1)])
     assert len(part.take([])) == 0
+
+
+def test_labels_joined_by_spaces_are_not_taken_for_classes(read):
+    text = column("haze", "road", "haze road", "haze water", "road water", "water haze", "a haze")
+    with pytest.raises(MultilatError, match="--list-separator ' '"):
+        read(text)
+    assert read(text, list_separator=" ").y[2] == ["haze", "road"]
+    opinions = column(
+        "good", "bad", *(f"{a} {b}" for a in ("very", "not", "so") for b in ("good", "bad"))
+    )
+    assert read(opinions).y[2] == "very good"

@@ -113,7 +113,7 @@ def _type(cells: pl.Series, table: Table) -> ColumnType:
     sample = cells.gather_every(len(cells) // _SAMPLE + 1)
     if images.names_files(sample, table.folder):
         return "image"
-    if table.typed or not len(cells):
+    if table.typed or not (sample.str.contains(r"[0-9０-９]").any() or _are_booleans(sample).any()):
         return "string"
     sample = _present(sample).drop_nulls()
     tests: dict[ColumnType, Callable[[pl.Series], pl.Series]] = {

@@ -117,8 +117,10 @@ def _columns(rows: Rows, width: int) -> zip:
 
 
 def _spans(row: Sequence[str], used: int) -> bool:
-    """Whether a row has too many cells for a title. Only an index column goes without a name."""
+    """Whether a row has too many cells for a title or comment. An index column has no name."""
     count = sum(bool(cell.strip()) for cell in row)
+    if row[0].startswith("# ") and len(row) < used:
+        return False
     return 2 * count > used or (count == used - 1 and not row[0].strip())
 
 

@@ -12,6 +12,8 @@ from multilat.data.options import NO_SEPARATOR, option
 from multilat.errors import MultilatError
 
 BRACKETS = "[]"
+_MOSTLY = 2 / 3
+_FEW = 5
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"""({_QUOTED})|([^\s,'"][^,]*)""")
 _BRACKETED = re.compile(r"""\[.*\]|\{.*\}|\((?:['"].*)?\)""", re.DOTALL)
@@ -34,6 +36,9 @@ def find_separator(cells: Sequence[str], known: Collection[str], usual: str | No
     for comma in ",，、":
         if any(comma in cell for cell in cells):
             return comma if _commas_join_labels(cells, comma, known) else NO_SEPARATOR
+    spaced = [cell for cell in cells if " " in cell]
+    if not known and len(spaced) >= _FEW and _recombination(cells, " ", known)[0] >= _MOSTLY:
+        raise _list_or_class(spaced[0], " ")
     return None
 
 
@@ -65,19 +70,29 @@ def _unquote(quoted: str) -> str:
 
 
 def _commas_join_labels(cells: Sequence[str], comma: str, known: Collection[str]) -> bool:
-    """Labels also stand alone or change places; the parts of "Portland, OR" do neither."""
-    rows = {tuple(map(fold, split_cell(cell, comma))) for cell in cells}
+    share, parts_recur = _recombination(cells, comma, known)
+    if share < _MOSTLY and (share or parts_recur):
+        raise _list_or_class(next(cell for cell in cells if comma in cell), comma)
+    return share >= _MOSTLY
+
+
+def _recombination(cells: Sequence[str], mark: str, known: Collection[str]) -> tuple[float, bool]:
+    """The share of parts that behave as labels, and whether any part is in two lists.
+
+    Labels also stand alone or change places; the parts of "Portland, OR" do neither.
+    """
+    rows = {tuple(map(fold, split_cell(cell, mark))) for cell in cells}
     lists = [row for row in rows if len(row) > 1]
     alone = {row[0] for row in rows if len(row) == 1}.union(known)
     free = alone | ({row[0] for row in lists} & {part for row in lists for part in row[1:]})
     uses = Counter(part for row in lists for part in row)
-    if 3 * sum(uses[part] for part in free) >= 2 * uses.total():
-        return True
-    if free.isdisjoint(uses) and max(uses.values()) == 1:
-        return False
-    example = next(cell for cell in cells if comma in cell)
-    raise MultilatError(
+    share = sum(uses[part] for part in free) / uses.total() if uses else 1
+    return share, len(uses) < uses.total()
+
+
+def _list_or_class(example: str, mark: str) -> MultilatError:
+    return MultilatError(
         f"{example[:80]!r} may be a list of labels or one class. Split such cells with "
-        f"{option('list_separator', comma)}, or keep them whole with "
+        f"{option('list_separator', mark)}, or keep them whole with "
         f"{option('list_separator', NO_SEPARATOR)}."
     )

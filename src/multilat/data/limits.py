@@ -11,7 +11,7 @@ DENSE_CELLS = 200_000_000  # when sparse contents must be laid out as a table
 SHEET_CELLS = 50_000_000
 IMAGE_PIXELS = 150_000_000
 EXPANSION = 500  # of a compressed file, once it has passed FREE_EXPANSION_BYTES
-FREE_EXPANSION_BYTES = 100_000_000
+FREE_EXPANSION_BYTES = 50_000_000
 
 BLOCK_BYTES = 32_000_000
 

@@ -19,6 +19,8 @@ _CODE = r"^0\d+$|^\d{16,}$"  # as a number it would lose its zeros, or its last 
 
 
 def are_numbers(cells: pl.Series) -> pl.Series:
+    if (plain := cells.cast(pl.Float64, strict=False).is_not_null()).all():
+        return plain
     return _bare(cells).str.contains("|".join(_SPELLING.values()))
 
 
@@ -28,7 +30,9 @@ def holds_codes(cells: pl.Series) -> bool:
 
 def decimal_mark(cells: pl.Series) -> str | None:
     """The decimal mark, if some cell can be read in only one way."""
-    cells = _bare(cells.filter(cells.str.contains("[.,]")).head(10_000))
+    if not len(marked := cells.filter(cells.str.contains("[.,]")).head(10_000)):
+        return None
+    cells = _bare(marked)
     point, comma = (cells.str.contains(_SPELLING[mark]).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
 
@@ -57,6 +61,8 @@ def read_numbers(cells: pl.Series, mark: str | None, presumed: str | None) -> pl
 
 def unit(cells: pl.Series) -> str | None:
     """The unit beside the numbers, provided that there is only one."""
+    if cells.cast(pl.Float64, strict=False).count() == cells.count():
+        return None
     units = cells.filter(cells.str.contains(r"^\W*\d")).str.extract(_UNIT, 0).str.strip_chars()
     units = units.drop_nulls().unique()
     return units[0] if len(units) == 1 else None
@@ -64,6 +70,7 @@ def unit(cells: pl.Series) -> str | None:
 
 def _bare(cells: pl.Series) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    cells = cells.str.replace("^-([$€£¥])", "$1-")
     return cells.str.replace(_UNIT, "") if unit(cells) else cells
 
 

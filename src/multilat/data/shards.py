@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from multilat.data import streams
 from multilat.data.columns import infer_type
 from multilat.data.contents import Table
 from multilat.data.dataset import Dataset
@@ -22,13 +21,17 @@ from multilat.errors import MultilatError
 
 @dataclass(frozen=True)
 class _Part:
-    """Called, it reads one shard. A block is empty if all of its rows were unlabelled."""
+    """Called, it reads one shard. Other processes can unpickle and call it."""
 
     file: File
     tables: Callable[[], Iterator[Table]]
     options: Options
 
     def __call__(self) -> Iterator[Dataset]:
+        return filter(len, self.blocks())
+
+    def blocks(self) -> Iterator[Dataset]:
+        """Even those with no labelled row, whose notes count what was left out."""
         options = self.options
         with blaming(self.file.name):
             for table in filter(lambda table: table.height, self.tables()):
@@ -55,7 +58,7 @@ class Shards:
         names: dict[str, None] = {}
         for part in self.parts:
             if isinstance(part, _Part):
-                part = replace(part, options=_knowing(part.options, list(names)))
+                part = replace(part, options=_knowing(part.options, list(names))).blocks
             for block in part():
                 notes = merge_notes(notes + block.notes)
                 names |= dict.fromkeys(block.label_names)
@@ -82,7 +85,7 @@ def open_shards(
         file = replace(file, path=file.path.absolute())  # a worker may start in another folder
         with blaming(file.name):
             parts += [_Part(file, t, options) for t in file.reader.parts(file.path, options)]
-            size += getattr(file.reader, "size_bytes", streams.expanded_size)(file.path)
+            size += file.reader.size_bytes(file.path, options)
     first = _first_block(parts)
     if options.like is None:
         layout = replace(first.layout, columns=first.layout.columns | _late_types(first, parts))

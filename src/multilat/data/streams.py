@@ -28,6 +28,14 @@ _ENCODINGS = (
 )
 _SAMPLE_BYTES = 200_000
 _SAMPLES = 100
+_READ_BYTES = 65_536
+
+
+class _SmallReads(io.FileIO):
+    """Keeps a decompressor from reading far ahead, so that `tell` shows what it has used."""
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[:_READ_BYTES])
 
 
 class _Bounded(io.RawIOBase):
@@ -48,7 +56,7 @@ class _Bounded(io.RawIOBase):
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    with path.open("rb") as file, ExitStack() as stack:
+    with _SmallReads(path) as file, ExitStack() as stack:
         if path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(file))
             stream: IO[bytes] = stack.enter_context(archive.open(_only_member(archive)))
@@ -122,7 +130,7 @@ def expanded_size(path: Path) -> int:
     size = path.stat().st_size
     if path.suffix.lower() == ".zip":
         return _unzipped_size(path)
-    with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
+    with _SmallReads(path) as file, xopen(file, "rb", threads=0) as stream:
         return len(stream.read(_SAMPLE_BYTES * 40)) * size // max(file.tell(), 1)
 
 

@@ -1,5 +1,5 @@
 """One module per file format.
 
 Each has `read(path, options)`, which gives a `Table` or a `Matrix`. Those that can stream also have
-`parts(path, options)`: picklable callables, each yielding tables of bounded size.
+`parts`, picklable callables that each yield tables of bounded size, and `size_bytes`.
 """

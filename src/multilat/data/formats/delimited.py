@@ -37,6 +37,10 @@ def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
     return [partial(_tidy_blocks, path, options)]
 
 
+def size_bytes(path: Path, options: Options) -> int:
+    return int(streams.expanded_size(path) * make_plan(path, options).growth)
+
+
 def _tidy_blocks(path: Path, options: Options) -> Iterator[Table]:
     blocks = _blocks(path, make_plan(path, options), options)
     block = next(blocks)
@@ -59,7 +63,7 @@ def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
         line, row = plan.lines_before_data, 1
         for _ in range(line):
             streams.read_line(text)
-        while block := _next_block(text, plan.dialect):
+        while block := _next_block(text, plan):
             frame, lines = _parse_whole_rows(block, plan), block.count("\n")
             if frame is None:
                 frame, lines = _parse_carefully(block, text, plan, line)
@@ -70,10 +74,12 @@ def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
             yield _table(pl.DataFrame(schema=plan.schema), plan, path, row)
 
 
-def _next_block(text: IO[str], dialect: Dialect) -> str:
+def _next_block(text: IO[str], plan: Plan) -> str:
     """Whole lines, and unless a quote is stray, whole rows."""
-    pieces = [streams.read_lines(text, limits.BLOCK_BYTES)]
-    for line in islice(streams.lines(text), 1000 if _leaves_quote_open(pieces[0], dialect) else 0):
+    pieces = [streams.read_lines(text, int(limits.BLOCK_BYTES / plan.growth))]
+    for line in islice(
+        streams.lines(text), 1000 if _leaves_quote_open(pieces[0], plan.dialect) else 0
+    ):
         pieces.append(line)
         if line.count('"') % 2:
             break

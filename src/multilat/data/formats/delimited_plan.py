@@ -17,6 +17,8 @@ from multilat.data.options import Options
 
 _HEAD_CHARACTERS = 250_000
 _HEAD_LINES = 40  # unless they are enormous
+_NO_DELIMITER = "\x1f"
+_CELL_BYTES = 8
 _INTEGERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14}))?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?\n)*+")
 _MAYBE_THOUSANDS = re.compile(r"(?:(?:-?[1-9][0-9]{0,2}(?:\.[0-9]{3})?|0)?\n)*+")
@@ -45,11 +47,12 @@ class Plan:
     lines_before_data: int
     delimiters_before_data: int
     schema: dict[str, Any]  # by position, as the names may look like patterns
+    growth: float  # bytes in memory for each character in the file
 
 
 def make_plan(path: Path, options: Options) -> Plan:
     head = _first_lines(path, options)
-    dialect = _find_dialect(head)
+    dialect = _find_dialect(head, options)
     reader = dialect.reader(head, strict=False)
     rows, ends = [], [0]
     for row in reader:
@@ -64,7 +67,9 @@ def make_plan(path: Path, options: Options) -> Plan:
     )
     schema = _schema(header.names, rows[start:], options)
     delimiters = "".join(head[: ends[start]]).count(dialect.delimiter)
-    return Plan(replace(dialect, spaced=bool(spaced)), header, ends[start], delimiters, schema)
+    growth = max(1, _CELL_BYTES * sum(map(len, rows)) / sum(map(len, head)))
+    dialect = replace(dialect, spaced=bool(spaced))
+    return Plan(dialect, header, ends[start], delimiters, schema, growth)
 
 
 def _first_lines(path: Path, options: Options) -> list[str]:
@@ -79,16 +84,18 @@ def _first_lines(path: Path, options: Options) -> list[str]:
     return head
 
 
-def _find_dialect(head: list[str]) -> Dialect:
+def _find_dialect(head: list[str], options: Options) -> Dialect:
     """The delimiter that cuts the most rows, the header among them, to one width."""
+    if head and match_names(options.trained.columns, [head[0].strip('"\n')]):
+        return Dialect(_NO_DELIMITER)  # the only column, so its commas need no quotes
 
-    def evenness(delimiter: str) -> tuple[bool, bool, float]:
+    def evenness(delimiter: str) -> tuple[bool, bool, float, bool]:
         rows = [row for row in Dialect(delimiter).reader(head[:200], strict=False) if row]
         width = usual_width(rows)
         if width < 2:
-            return False, False, 0
+            return False, False, 0, False
         share = sum(len(row) == width for row in rows) / len(rows)
-        return share >= 0.5, len(rows[0]) == width, share
+        return share >= 0.5, len(rows[0]) == width, share, delimiter in "\t;"
 
     # "|" also joins labels, so it is a delimiter only where the first line has one.
     delimiter = max(",\t;|" if head and "|" in head[0] else ",\t;", key=evenness)
@@ -116,7 +123,7 @@ def _schema(names: list[str], rows: list[list[str]], options: Options) -> dict[s
             continue
         if _INTEGERS.fullmatch(cells):
             # Integers that are all equally long may be codes, with 007 still to come.
-            if len(lengths := set(map(len, column))) > 1 or lengths == {1}:
+            if len(lengths := set(map(len, column))) > 1 or max(lengths) < 3:
                 schema[place] = pl.Int64
         elif _DECIMALS.fullmatch(cells) and not _MAYBE_THOUSANDS.fullmatch(cells):
             schema[place] = pl.Float64

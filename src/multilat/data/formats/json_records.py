@@ -25,6 +25,10 @@ def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
     return [partial(_blocks, path, options)]
 
 
+def size_bytes(path: Path, options: Options) -> int:
+    return streams.expanded_size(path)
+
+
 def _blocks(path: Path, options: Options) -> Iterator[Table]:
     row = 1
     for records in _record_blocks(path, options):

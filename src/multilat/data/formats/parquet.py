@@ -32,7 +32,7 @@ def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
     return [partial(_blocks, path, start, min(start + part, rows), block) for start in starts]
 
 
-def size_bytes(path: Path) -> int:
+def size_bytes(path: Path, options: Options) -> int:
     rows, row_bytes = _measure(path)
     return int(rows * row_bytes)
 
