@@ -1,0 +1,6 @@
+"""`python -m multilat`"""
+
+from multilat.cli import main
+
+if __name__ == "__main__":
+    main()

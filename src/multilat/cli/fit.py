@@ -1,0 +1,151 @@
+"""`multilat fit`"""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from multilat.cli import quality
+from multilat.cli.columns import kind_lines
+from multilat.cli.console import counted, say, say_notes, show_facts, show_json
+from multilat.cli.evaluate import evaluate_file
+from multilat.cli.options import Data, Deciding, Fitting, Json, Reading, Scheduler, Splitting, given
+from multilat.cli.progress import progress
+from multilat.cli.settings import METHODS, check_output, make_estimators
+from multilat.errors import MultilatError
+from multilat.progress import report
+
+if TYPE_CHECKING:
+    from multilat.models.estimate import Estimate
+    from multilat.models.model import Model
+
+_WEAKEST = 5
+
+
+def fit(
+    data: Data,
+    *,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "auto",
+    test: Annotated[
+        str | None, Option(metavar="DATA", help="Labelled rows to evaluate the model on.")
+    ] = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    reading: Reading,
+    fitting: Fitting,
+    deciding: Deciding,
+    splitting: Splitting,
+) -> None:
+    """Learn from labelled rows, and say how well the model will do."""
+    from multilat.models.testing import unseen_labels
+
+    check_output(output, data, test)
+    _check_exists(test)
+    estimator = make_estimators([method], fitting, deciding)[method]
+    start = time.perf_counter()
+    notes, held_out = _fit(estimator, data, reading, splitting, scheduler)
+    seconds, model = time.perf_counter() - start, estimator.model_
+    results = {"held out": held_out}
+    if test:
+        results["test"], test_notes = evaluate_file(model, test, reading, after_fit=True)
+        notes += test_notes
+    if output:
+        estimator.save(output)
+    if as_json:
+        tested = results.get("test")
+        show_json(
+            {
+                "metrics": (tested or held_out).metrics,
+                "held_out": quality.as_json(held_out),
+                "test": tested and quality.as_json(tested),
+                "unseen_labels": unseen_labels(model, tested) if tested else {},
+                "method": method,
+                "summary": model.summary,
+                "rule": model.decision.rule.as_settings(),
+                "column_kinds": model.encoder.kinds,
+                "seconds": seconds,
+                "model": output and str(output),
+                "notes": notes,
+            }
+        )
+        return
+    show_facts(_facts(model, method, seconds, held_out) | {"Saved": saved(output)})
+    quality.show_metrics(model, results)
+    quality.show_labels(held_out, _WEAKEST, ", held out")
+    if not output:
+        say("The model was not saved. Add -o MODEL to keep it.", style="dim")
+
+
+def saved(path: Path | None) -> str:
+    if path is None:
+        return ""
+    size = path.stat().st_size
+    return f"{path} ({f'{size / 1e6:,.1f} MB' if size >= 1e6 else f'{size / 1e3:.0f} kB'})"
+
+
+def _check_exists(source: str | None) -> None:
+    """Without opening it, as a pipe can be read only once."""
+    is_path = source not in (None, "-") and not str(source).startswith("openml:")
+    if is_path and not Path(str(source)).expanduser().exists():
+        raise MultilatError(f"Cannot read {source}: There is no such file or folder.")
+
+
+def _fit(
+    estimator: Any, data: str, reading: Reading, splitting: Splitting, scheduler: str | None
+) -> tuple[list[str], "Estimate"]:
+    """Fit the estimator. Returns the reader's notes and the quality to expect."""
+    from multilat.data.reading import read_dataset
+    from multilat.data.shards import open_shards
+    from multilat.models.separation import Separation
+    from multilat.models.training_files import open_training, spelled_as_in, types_for
+
+    if scheduler and given(splitting):
+        raise MultilatError("--group and --time refit in memory. Leave out --scheduler.")
+    settings = given(reading) | {"types": types_for(estimator.column_kinds)}
+    rows: Any
+    with progress():
+        if scheduler:
+            rows = open_shards(data, **settings)
+        elif given(splitting):
+            rows = read_dataset(data, **settings)
+        else:
+            rows = open_training(data, estimator.memory, **settings)
+    kinds = spelled_as_in(rows.layout, estimator.column_kinds)
+    separation = Separation(rows, **given(splitting))
+    estimator.set_params(column_kinds=separation.ignoring_its_columns(kinds) or None)
+    said = list(rows.notes)
+    say_notes(said)
+    refitted = None
+    if given(splitting):
+        with progress("Refitting", only="Fold"):
+            refitted = separation.estimate(estimator)
+    with progress():
+        estimator.fit(rows, scheduler=scheduler)
+        report("Estimating the quality")
+        held_out = refitted or estimator.estimate()
+    say_notes(note for note in rows.notes if note not in said)  # streaming learns more as it goes
+    return list(rows.notes), held_out
+
+
+def _facts(model: "Model", method: str, seconds: float, held_out: "Estimate") -> dict[str, Any]:
+    tuned = dict(model.summary)
+    rows, route, count = tuned.pop("rows"), tuned.pop("route", None), len(model.labels.names)
+    labels = (
+        counted(count, "class", "classes") if model.labels.exclusive else counted(count, "label")
+    )
+    return {
+        "Data": f"{counted(rows, 'row')}, {labels}",
+        "Columns": kind_lines(model.encoder.kinds, model.encoder.width),
+        "Method": f"{method}{f', {route} route' if route else ''}, {seconds:.1f} s",
+        "Tuned": ", ".join(f"{name}={_plain(value)}" for name, value in tuned.items()),
+        "Rule": str(model.decision.rule),
+        "Held out": f"{counted(held_out.rows, 'row')}, by {held_out.method}",
+    }
+
+
+def _plain(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

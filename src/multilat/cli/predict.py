@@ -1,0 +1,88 @@
+"""`multilat predict`"""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from multilat.cli.console import counted, printable, say, say_notes, show_json
+from multilat.cli.options import Data, Deciding, Device, Json, ModelFile, Reading, Scheduler, given
+from multilat.cli.progress import progress
+from multilat.cli.settings import check_output, open_model
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def predict(
+    model_file: ModelFile,
+    data: Data,
+    *,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="FILE", help="Write .csv, .tsv, .jsonl, .parquet or .xlsx."
+        ),
+    ] = None,
+    scores: Annotated[
+        bool, Option("--scores", help="Add each label's probability; with --top-k, the K best.")
+    ] = False,
+    uncertainty: Annotated[
+        bool, Option("--uncertainty", help="Add a figure that is near 0 where the model is sure.")
+    ] = False,
+    device: Device = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    deciding: Deciding,
+    reading: Reading,
+) -> None:
+    """Label new rows, as CSV on standard output unless -o names a file."""
+    from multilat.data.writing import write_table
+    from multilat.models.new_rows import open_for
+    from multilat.models.predictions import PredictionTable
+
+    check_output(output, model_file, data)
+    table = PredictionTable(open_model(model_file, deciding, device), scores, uncertainty)
+    rows = 0
+
+    def frames() -> Iterator["pl.DataFrame"]:
+        nonlocal rows
+        for frame in table.frames(shards, scheduler):
+            rows += len(frame)
+            yield frame
+
+    on_screen = output is None and sys.stdout.isatty()
+    with nullcontext() if on_screen else progress():
+        shards = open_for(table.model, data, labelled=False, **given(reading))
+        if as_json and output is None:
+            _print_json(frames(), shards.notes)
+        elif on_screen:
+            _print_on_screen(frames())
+        else:
+            write_table(frames(), output)
+    say_notes(shards.notes)
+    if output and as_json:
+        show_json({"output": str(output), "rows": rows, "notes": shards.notes})
+    elif output:
+        say(f"Wrote {counted(rows, 'row')} to {output}.")
+
+
+def _print_json(frames: Iterator["pl.DataFrame"], notes: list[str]) -> None:
+    """One object, written as the rows come. `notes` are complete once they have."""
+    write, rows = sys.stdout.buffer.write, 0
+    for index, frame in enumerate(frames):
+        write((b"," if index else b'{"predictions":[') + frame.write_json()[1:-1].encode())
+        rows += len(frame)
+    write(f'],"rows":{rows},"notes":{json.dumps(notes)}}}\n'.encode())
+
+
+def _print_on_screen(frames: Iterator["pl.DataFrame"]) -> None:
+    """A file keeps every character of a label or an id, but a terminal would obey some."""
+    from multilat.data.table_writers import delimited
+
+    for text in delimited(frames, ","):
+        sys.stdout.write("\n".join(map(printable, text.split("\n"))))

@@ -1,0 +1,86 @@
+"""Turn options into estimators, and into changes to a saved model."""
+
+import ast
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import multilat
+from multilat.atomic import check_writable
+from multilat.cli.options import Deciding, Fitting, column_kinds, given, pairs
+from multilat.errors import MultilatError
+
+if TYPE_CHECKING:
+    from multilat.models.model import Model
+
+METHODS: dict[str, tuple[str, dict[str, str]]] = {
+    "auto": ("AutoClassifier", {}),
+    **{f"{name}-mlm": ("MLMClassifier", {"decoder": name}) for name in ("ml", "nn", "lls", "br")},
+    "correlation-ridge": ("CorrelationRidgeClassifier", {}),
+}
+_WORDS = {"null": None, "none": None, "true": True, "false": False}
+
+
+def make_estimators(methods: list[str], fitting: Fitting, deciding: Deciding) -> dict[str, Any]:
+    """An estimator for each method. A setting goes to those that have it, and one of them must."""
+    estimators = {method: _make(method) for method in methods}
+    settings = _settings(fitting, deciding)
+    known = {name: None for estimator in estimators.values() for name in estimator.get_params()}
+    if unknown := [name for name in settings if name not in known]:
+        raise MultilatError(
+            f"There is no setting {unknown[0]!r} for {' or '.join(estimators)}. "
+            f"The settings are {', '.join(known)}."
+        )
+    for estimator in estimators.values():
+        own = estimator.get_params()
+        estimator.set_params(**{name: value for name, value in settings.items() if name in own})
+    return estimators
+
+
+def open_model(path: Path, deciding: Deciding, device: str | None = None) -> "Model":
+    """A saved model, with those parts of its rule replaced that the options give."""
+    from multilat.decoding.rules import Rule
+    from multilat.models.file import read_model
+
+    model = read_model(path)
+    if changes := given(deciding):
+        # Top-k leaves no room for a threshold or limits, so each gives way to the other.
+        cleared = ("min_labels", "max_labels") if "top_k" in changes else ("top_k",)
+        settings: dict[str, Any] = model.decision.rule.as_settings() | dict.fromkeys(cleared)
+        model = model.with_rule(Rule.parse(**settings | changes))
+    return model.on(device) if device else model
+
+
+def check_output(output: Path | None, *inputs: str | Path | None) -> None:
+    from multilat.data.writing import refuse_overwriting
+
+    if output is not None:
+        check_writable(output)
+        refuse_overwriting(output, inputs)
+        if not os.access(output.parent, os.W_OK):
+            raise MultilatError(f"Cannot write {output}: its folder is read-only. Choose another.")
+
+
+def _make(method: str) -> Any:
+    if method not in METHODS:
+        raise MultilatError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
+    estimator, settings = METHODS[method]
+    return getattr(multilat, estimator)(**settings)
+
+
+def _settings(fitting: Fitting, deciding: Deciding) -> dict[str, Any]:
+    flags = given(fitting) | given(deciding)
+    written = pairs("--set", flags.pop("settings", None))
+    settings = {name.replace("-", "_"): _value(text) for name, text in written.items()}
+    kinds = settings.get("column_kinds") or {}
+    if not isinstance(kinds, dict):
+        raise MultilatError("Give column kinds as --column NAME=KIND, once for each column.")
+    return settings | {"column_kinds": kinds | column_kinds(flags.pop("column", None))} | flags
+
+
+def _value(text: str) -> Any:
+    """A number, a list, None or the like; anything else is text."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return _WORDS.get(text.lower(), text)

@@ -1,0 +1,146 @@
+"""Predictions as a table with a row for each input row, made a block at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multilat.data.dataset import Dataset
+from multilat.data.notes import merge_notes
+from multilat.data.shards import Shards
+from multilat.decoding.scores import Scores
+from multilat.linalg.arrays import densify
+from multilat.models.cluster import connect
+from multilat.models.model import Model
+from multilat.models.new_rows import as_written, score_blocks
+from multilat.progress import report
+
+
+@dataclass(frozen=True)
+class PredictionTable:
+    """The columns are the ids, "labels", then any uncertainty, then any scores.
+
+    Under a top-k rule the labels come best first, and only those k have their scores given.
+    """
+
+    model: Model
+    scores: bool = False
+    uncertainty: bool = False
+
+    def frames(self, shards: Shards, scheduler: str | None = None) -> Iterator[pl.DataFrame]:
+        """At least one frame, so that a file without rows still gets its column names."""
+        rows = 0
+        report("Predicting")
+        for frame in self._on_cluster(shards, scheduler) if scheduler else self._of(shards):
+            yield frame
+            rows += len(frame)
+            report(f"Predicting: {rows:,} rows done")
+        if not rows:
+            yield pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """An id or a label that is called like another column gets a number after its name."""
+        own = ["labels", *["uncertainty"] * self.uncertainty]
+        scores = self._names if self.scores else []
+        if self.scores and self._top_k:
+            places = range(1, self._top_k + 1)
+            scores = [f"{word}_{place}" for place in places for word in ("label", "score")]
+        names = _distinct([*own, *self._ids, *scores])
+        ids = slice(len(own), len(own) + len(self._ids))
+        return [*names[ids], *own, *names[ids.stop :]]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return as_written(self.model.labels.names)
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        return self.model.encoder.named("id")
+
+    @property
+    def _top_k(self) -> int | None:
+        decision = self.model.decision
+        limits = decision.rule.min_labels, decision.rule.max_labels
+        return decision.most if limits[0] and limits[0] == limits[1] else None
+
+    def _of(self, blocks: Iterable[Dataset]) -> Iterator[pl.DataFrame]:
+        done = 0
+        for block in filter(len, blocks):
+            for rows in score_blocks(self.model, len(block)):
+                yield self._frame(block.X[rows], done + rows.start)
+            done += len(block)
+
+    def _frame(self, X: Any, first_row: int) -> pl.DataFrame:
+        kept = zip(*self.model.map_scores(X, self._keep, first_row), strict=True)
+        counts, labels, uncertainty, scores = (np.concatenate(parts) for parts in kept)
+        names = pl.Series(self._names, dtype=pl.String).gather(labels)
+        cells = [*self._id_cells(X), _as_lists(names, counts)]
+        if self.model.labels.exclusive and self.model.decision.most == 1:
+            cells[-1] = cells[-1].list.first()
+        if self.uncertainty:
+            cells.append(pl.Series(uncertainty))
+        for place, column in enumerate(scores.T if self.scores else ()):
+            cells += [names.gather_every(self._top_k, place)] if self._top_k else []
+            cells.append(pl.Series(column))
+        return pl.DataFrame(dict(zip(self.columns, cells, strict=True)))
+
+    def _keep(self, scores: Scores) -> tuple[np.ndarray, ...]:
+        """Each row's number of labels, those labels end to end, its uncertainty and its scores."""
+        chosen = self.model.choose(scores)
+        labels, kept = chosen.indices, scores.probabilities
+        if self._top_k:
+            labels = labels.reshape(-1, self._top_k)
+            order = np.argsort(-np.take_along_axis(kept, labels, 1), axis=1, kind="stable")
+            labels = np.take_along_axis(labels, order, 1)
+            kept = np.take_along_axis(kept, labels, 1)
+        kept = kept if self.scores else np.empty(0)
+        return np.diff(chosen.indptr), labels.ravel(), scores.uncertainty, kept
+
+    def _id_cells(self, X: Any) -> list[pl.Series]:
+        """By position, as the reader keeps training's order but not always its names."""
+        places = map(list(self.model.encoder.kinds).index, self._ids)
+        if isinstance(X, pl.DataFrame):
+            return [X.to_series(place) for place in places]
+        return [pl.Series(densify(X[:, [place]])[:, 0]) for place in places]
+
+    def _on_cluster(self, shards: Shards, scheduler: str) -> Iterator[pl.DataFrame]:
+        """Workers read their own shards, and run only a few ahead of the one being written."""
+        notes: list[str] = []
+        with connect(scheduler) as client:
+            table = client.scatter(self, broadcast=True, hash=False)
+            each = (replace(shards, parts=[part]) for part in shards.parts)
+            tasks = (client.submit(_predict_shard, table, shard, pure=False) for shard in each)
+            running = deque(islice(tasks, 2 * sum(client.nthreads().values()) + 1))
+            while running:
+                frames, shard_notes = running.popleft().result()
+                running.extend(islice(tasks, 1))
+                notes = merge_notes(notes + shard_notes)
+                yield from frames
+        shards.notes[:] = notes
+
+
+def _predict_shard(table: PredictionTable, shard: Shards) -> tuple[list[pl.DataFrame], list[str]]:
+    return list(table._of(shard)), shard.notes
+
+
+def _as_lists(names: pl.Series, counts: np.ndarray) -> pl.Series:
+    bounds = pl.DataFrame({"start": np.cumsum(counts) - counts, "count": counts})
+    lists = pl.lit(names.implode()).first().list.slice(pl.col("start"), pl.col("count"))
+    return bounds.select(lists).to_series()
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """The first to have a name keeps it."""
+    taken, result = set(names), dict[str, None]()
+    for name in names:
+        if name in result:
+            name = next(new for number in count(2) if (new := f"{name}_{number}") not in taken)
+            taken.add(name)
+        result[name] = None
+    return list(result)

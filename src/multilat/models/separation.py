@@ -1,0 +1,95 @@
+"""Keep training and test rows apart by a file's own column of groups or of times."""
+
+import math
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multilat.atomic import atomic_path
+from multilat.data.dataset import Dataset
+from multilat.data.names import match_names, no_such_column
+from multilat.data.writing import write_dataset
+from multilat.errors import MultilatError
+from multilat.evaluation.splits import Split, make_splits, split_rows
+from multilat.features.kinds import UNUSED
+from multilat.models.estimate import Estimate
+
+_MOST_GROUP_FOLDS = 5
+_LATEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Separation:
+    """`group` and `time` name columns of the data set. With neither, splits are stratified."""
+
+    dataset: Dataset
+    group: str | None = None
+    time: str | None = None
+    seed: int = 0
+
+    def __str__(self) -> str:
+        order = f"testing on later {self.time!r}" if self.time else "stratified"
+        return f"{order}, keeping each {self.group!r} whole" if self.group else order
+
+    def folds(self, count: int) -> list[Split]:
+        return make_splits(self.dataset.y, count, **self._arguments())
+
+    def split(self, test_size: float) -> Split:
+        return split_rows(self.dataset.y, test_size, **self._arguments())
+
+    def ignoring_its_columns(self, kinds: Mapping[str, str]) -> dict[str, str]:
+        """Column kinds under which the groups and times are not learned from."""
+        names = [self._spelling(name) for name in (self.group, self.time) if name]
+        return {**kinds, **{name: "ignore" for name in names if kinds.get(name) not in UNUSED}}
+
+    def estimate(self, estimator: Any) -> Estimate:
+        """From refits: held-out scores would let a row learn from its group, or its future."""
+        from multilat.evaluation.cross_validation import cross_validate  # imports scikit-learn
+
+        if self.time:
+            splits = [self.split(_LATEST_SHARE)]
+        else:
+            groups = len(set(self._arguments()["groups"]))
+            splits = self.folds(int(np.clip(groups, 2, _MOST_GROUP_FOLDS)))
+        result = cross_validate(estimator, self.dataset.X, self.dataset.y, splits)
+        rows = sum(len(test) for _, test in splits)
+        return Estimate(result.mean, result.per_label, math.nan, rows, f"refitting, {self}")
+
+    def _arguments(self) -> dict[str, Any]:
+        given = {"groups": self.group, "time": self.time}
+        names = {role: self._spelling(name) for role, name in given.items() if name}
+        columns = {role: self.dataset.X.get_column(name).to_numpy() for role, name in names.items()}
+        return {**columns, "random_state": self.seed}
+
+    def _spelling(self, name: str) -> str:
+        X = self.dataset.X
+        if not isinstance(X, pl.DataFrame):
+            raise MultilatError(
+                f"Splitting by {name!r} needs a table, such as CSV or Parquet, not a bare matrix."
+            )
+        if not (found := match_names([name], X.columns)):
+            raise no_such_column(name, X.columns)
+        return found[name]
+
+
+def write_together(parts: Mapping[Path, Dataset]) -> None:
+    """Write all of the files or none: a new training file beside an old test file would leak."""
+    with ExitStack() as stack:
+        for path, dataset in parts.items():
+            scratch = stack.enter_context(atomic_path(path))
+            # Under its own name, because the suffixes say the format.
+            with TemporaryDirectory(dir=scratch.parent, prefix=".multilat") as folder:
+                draft = Path(folder, path.name)
+                try:
+                    write_dataset(dataset, draft)
+                except MultilatError as error:
+                    raise MultilatError(str(error).replace(str(draft), str(path))) from error
+                shutil.copymode(scratch, draft)
+                draft.replace(scratch)

@@ -1,0 +1,58 @@
+"""Score a model on labelled rows, a block at a time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from multilat.data.dataset import Dataset
+from multilat.evaluation.tally import Tally
+from multilat.labels.forms import LabelSpace, encode_labels, indicator_matrix
+from multilat.linalg.arrays import stack_rows
+from multilat.models.estimate import Estimate
+from multilat.models.model import Model
+from multilat.models.new_rows import as_written, score_blocks
+from multilat.progress import report
+
+_BOOLEANS = {"1": "True", "yes": "True", "0": "False", "no": "False"}
+
+
+def score_on(model: Model, blocks: Iterable[Dataset]) -> Estimate:
+    """Labels that the model never saw count as misses, and come last in `per_label`."""
+    places = {name: place for place, name in enumerate(as_written(model.labels.names))}
+    tally, answered = Tally(model.labels.exclusive), 0
+    for block in blocks:
+        truth = _truth(block.y, model.labels, places)
+        for rows in score_blocks(model, len(block)):
+            report(f"Evaluating from row {tally.rows + 1:,}")
+            outcomes = model.map_scores(
+                block.X[rows],
+                lambda scores: (model.choose(scores), scores.probabilities),
+                tally.rows,
+            )
+            chosen, scores = (stack_rows(list(parts)) for parts in zip(*outcomes, strict=True))
+            tally.add(truth[rows], chosen, scores)
+            answered += int(np.count_nonzero(np.diff(chosen.indptr)))
+    names = [*model.labels.names, *list(places)[len(model.labels.names) :]]
+    return Estimate(
+        tally.metrics(), tally.per_label(names), answered / tally.rows, tally.rows, "test rows"
+    )
+
+
+def unseen_labels(model: Model, result: Estimate) -> dict[str, int]:
+    """The labels that training lacked, with the number of rows that have each."""
+    return {row["label"]: row["support"] for row in result.per_label[len(model.labels.names) :]}
+
+
+def _truth(y: Any, labels: LabelSpace, places: dict[str, int]) -> sparse.csr_array:
+    """The true labels in the columns that `places` gives them. New ones are added to it."""
+    space, matrix = encode_labels(y)
+    names = as_written(space.names)
+    if labels.names.dtype == bool:
+        names = [_BOOLEANS.get(name.lower(), name) for name in names]
+    rows, found = matrix.nonzero()
+    columns = np.zeros(len(names), dtype=np.intp)
+    for index in np.flatnonzero(np.bincount(found)):
+        columns[index] = places.setdefault(names[index], len(places))
+    return indicator_matrix(rows, columns[found], (matrix.shape[0], len(places)))
