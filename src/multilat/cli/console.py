@@ -50,7 +50,7 @@ def show_facts(facts: Mapping[str, str | list[str]]) -> None:
         if value:
             lines = [value] if isinstance(value, str) else value
             table.add_row(name, "\n".join(map(printable, lines)))
-    console().print(table)
+    _print_table(table)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -63,7 +63,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*map(printable, row))
     show()
-    console().print(table)
+    _print_table(table)
 
 
 def figure(value: float | None) -> str:
@@ -75,6 +75,14 @@ def figure(value: float | None) -> str:
 
 def counted(count: int, thing: str, plural: str = "") -> str:
     return f"{count:,} {thing if count == 1 else plural or thing + 's'}"
+
+
+def _print_table(table: Table) -> None:
+    """Without the spaces that Rich pads each line with."""
+    target = console()
+    with target.capture() as capture:
+        target.print(table)
+    print(*map(str.rstrip, capture.get().splitlines()), sep="\n", flush=True)
 
 
 def _print_line(target: Console, line: str, style: str) -> None:

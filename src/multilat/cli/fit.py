@@ -105,7 +105,7 @@ def _fit(
 
     if scheduler and given(splitting):
         raise MultilatError("--group and --time refit in memory. Leave out --scheduler.")
-    settings = given(reading) | {"types": types_for(estimator.column_kinds)}
+    settings: dict[str, Any] = given(reading) | {"types": types_for(estimator.column_kinds)}
     rows: Any
     with progress():
         if scheduler:

@@ -17,7 +17,7 @@ def digit_pairs(training_rows: int = 2500, test_rows: int = 500) -> list[pl.Data
     for part, rows, pool in zip(("train", "test"), (training_rows, test_rows), pools, strict=True):
         pairs = random.choice(pool, (rows, 2))
         ids = [f"{part}-{row + 1}" for row in range(rows)]
-        labels = ["|".join(_NAMES[digit] for digit in np.unique(pair)) for pair in digits[pairs]]
+        labels = ["|".join(sorted({_NAMES[digit] for digit in pair})) for pair in digits[pairs]]
         pictures = dict(zip(columns, pixels[pairs].reshape(rows, -1).astype(int).T, strict=True))
         tables.append(pl.DataFrame({"id": ids, **pictures, "digits": labels}))
     return tables

@@ -51,7 +51,7 @@ def _layout_of(model: Model) -> Layout:
     return Layout(
         types_for(encoder.kinds),
         encoder.width,
-        optional=encoder.named(*UNUSED),
+        optional=[name for name, kind in encoder.kinds.items() if kind in UNUSED],
         label_names=as_written(labels.names),
         label_form="flags" if labels.has_columns and labels.names.dtype == object else None,
     )

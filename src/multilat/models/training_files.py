@@ -23,7 +23,7 @@ def open_training(source: str, memory: str | float | None, **settings: Any) -> D
     limit = budget_in_bytes(memory) * _WHOLE_SHARE
     source, options = rereadable(source), Options(**settings)
     files = find_files(source, options)
-    if hasattr(files[0].reader, "parts") and sum(map(_size_bytes, files)) > limit:
+    if hasattr(files[0].reader, "parts") and sum(_size(file, options) for file in files) > limit:
         return open_shards(source, **settings)
     return read_files(files, options)
 
@@ -44,6 +44,6 @@ def spelled_as_in(layout: Layout, kinds: Mapping[str, str]) -> dict[str, str]:
     return {spelling.get(name, name): kind for name, kind in kinds.items()}
 
 
-def _size_bytes(file: File) -> int:
+def _size(file: File, options: Options) -> int:
     with blaming(file.name):
-        return getattr(file.reader, "size_bytes", streams.expanded_size)(file.path)
+        return file.reader.size_bytes(file.path, options)
