@@ -1,4 +1,5 @@
-import polars as pl
+from datetime import date
+
 import pytest
 
 from multilat.errors import MultilatError
@@ -16,9 +17,9 @@ def test_quotes_escapes_comments_and_missing_values(read):
 @attribute colour { red, 'dark, blue', 7 }
 @attribute note string
 @attribute n INTEGER
-@attribute day date "yyyy-MM-dd"
+@attribute day date "dd/MM/yyyy"
 @DATA
-1,0,'dark, blue','50% \"off\"\nnow',3,2024-01-31 % trailing
+1,0,'dark, blue','50% \"off\"\nnow',3,01/02/2024 % trailing
 % between
 0, 1, 7, '?', ?, ?
 """,
@@ -26,7 +27,7 @@ def test_quotes_escapes_comments_and_missing_values(read):
     )
     assert data.y.to_dict(as_series=False) == {"it's": [1, 0], "100% b": [0, 1]}
     assert data.X.drop("day").rows() == [("dark, blue", '50% "off"\nnow', 3), ("7", "?", None)]
-    assert data.X["day"].dtype == pl.Date
+    assert data.X["day"].to_list() == [date(2024, 2, 1), None]
 
 
 def test_nested_mulan_xml_wins_over_the_relation_name(read, save):

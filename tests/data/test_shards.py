@@ -97,3 +97,10 @@ def test_columns_that_start_blank(save):
     assert shards.layout.columns == {"n": "number", "text": "string"}
     last = list(shards)[-1]
     assert (last.X.row(-1), last.y.row(-1)) == ((1.5, "ha"), (0, 0, 1))
+
+
+def test_date_order_shown_by_an_early_block_holds_for_later_ones(read, save):
+    like = read("day,label\n31/01/2024,a\n").layout
+    path = save("day\n01/31/2024\n" + "02/01/2024\n" * 100, "american.csv")
+    last = list(open_shards(path, like=like, labelled=False))[-1]
+    assert last.X["day"][-1].month == 2

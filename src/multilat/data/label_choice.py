@@ -9,6 +9,7 @@ import polars as pl
 
 from multilat.data.contents import Columns, Table, as_text
 from multilat.data.flags import holds_flags
+from multilat.data.layout import Layout
 from multilat.data.names import fold, match_names, select_columns
 from multilat.data.options import Options
 from multilat.errors import MultilatError, listing
@@ -26,11 +27,7 @@ def choose_label_columns(table: Table, options: Options) -> list[str]:
     if known := stated_label_columns(names, table.label_columns, options):
         return known
     if not options.labelled:
-        # Features without names go by position, so labels that came along must be found first.
-        has_surplus = options.like and not options.like.columns and len(names) > options.like.width
-        with suppress(MultilatError):
-            return _guess(table.columns, has_features=False) if has_surplus else []
-        return []
+        return _surplus(table.columns, options.trained)
     features = set(match_names(options.trained.columns, names).values())
     spare = {name: cells for name, cells in table.columns.items() if name not in features}
     if not spare:
@@ -74,6 +71,14 @@ def may_hold_classes(names: list[str], options: Options) -> set[str]:
     if stated:
         return set(stated) if len(stated) == 1 else set()
     return {name for name in names if _SURE_NAME.fullmatch(fold(name))}
+
+
+def _surplus(columns: Columns, trained: Layout) -> list[str]:
+    """Features without names go by position, so labels that came along must be set aside."""
+    if not trained.columns and len(columns) > trained.width > 0:
+        with suppress(MultilatError):
+            return _guess(columns, has_features=False)
+    return []
 
 
 def _guess(columns: Columns, has_features: bool) -> list[str]:

@@ -36,7 +36,7 @@ class _Part:
         with blaming(self.file.name):
             for table in filter(lambda table: table.height, self.tables()):
                 block = interpret(table, options)
-                options = _knowing(options, block.label_names)
+                options = _knowing(options, block.layout)
                 yield block
 
 
@@ -55,13 +55,14 @@ class Shards:
 
     def __iter__(self) -> Iterator[Dataset]:
         notes: list[str] = []
-        names: dict[str, None] = {}
+        seen = self.layout
         for part in self.parts:
             if isinstance(part, _Part):
-                part = replace(part, options=_knowing(part.options, list(names))).blocks
+                part = replace(part, options=_knowing(part.options, seen)).blocks
             for block in part():
                 notes = merge_notes(notes + block.notes)
-                names |= dict.fromkeys(block.label_names)
+                names = list(dict.fromkeys(seen.label_names + block.label_names))
+                seen = replace(block.layout, label_names=names)
                 if len(block):
                     yield block
         self.notes[:] = notes
@@ -128,12 +129,13 @@ def _late_types(first: Dataset, parts: list[_Part]) -> dict[str, ColumnType]:
     return types
 
 
-def _knowing(options: Options, label_names: list[str]) -> Options:
-    """Let later blocks spell the labels as earlier ones did."""
-    if options.like is None or options.like.label_form == "flags":
+def _knowing(options: Options, seen: Layout) -> Options:
+    """Let later blocks spell labels, numbers and dates as an earlier one did."""
+    if (like := options.like) is None:
         return options
-    names = list(dict.fromkeys(options.like.label_names + label_names))
-    return replace(options, like=replace(options.like, label_names=names))
+    names = like.label_names + ([] if like.label_form == "flags" else seen.label_names)
+    like = replace(like, label_names=list(dict.fromkeys(names)))
+    return replace(options, like=replace(like, decimal=seen.decimal, date_order=seen.date_order))
 
 
 def _only(dataset: Dataset) -> Iterator[Dataset]:

@@ -52,7 +52,7 @@ def _table(columns: list[pl.Series], header: Header, labels: list[str]) -> Table
     for index, attribute in enumerate(header.attributes):
         cells = columns[index]
         if attribute.kind == "date" and dates.are_dates(cells).all():
-            columns[index] = dates.read_dates(cells, dates.date_order(cells))
+            columns[index] = dates.read_dates(cells, "dmy" if attribute.day_first else "mdy")
     return Table(named(names, columns), typed=True, label_columns=labels)
 
 

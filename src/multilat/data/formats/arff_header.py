@@ -24,6 +24,7 @@ class Attribute:
     name: str
     kind: str  # "numeric", "binary", "nominal", "string" or "date"
     values: tuple[str, ...] = ()
+    day_first: bool = False
 
     @cached_property
     def allowed(self) -> frozenset[str]:
@@ -116,7 +117,7 @@ def _attribute(name: str, declaration: str, line: int) -> Attribute:
     if kind in ("numeric", "real", "integer"):
         return Attribute(name, "numeric")
     if kind in ("string", "date"):
-        return Attribute(name, kind)
+        return Attribute(name, kind, day_first=bool(re.search(r"d\W+M", declaration)))
     raise MultilatError(
         f"Line {line:,} gives {name!r} the type {declaration[:40]!r}. "
         "Use numeric, string, date or a list of values in braces."
