@@ -12,7 +12,6 @@ from multilat.cli.app import app
 
 @dataclass
 class Outcome:
-    code: int
     out: str
     err: str
 
@@ -28,7 +27,7 @@ class Outcome:
 def _run(*arguments, stdin=None, code=0):
     result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
     assert result.exit_code == code, result.stderr
-    return Outcome(result.exit_code, result.stdout, result.stderr)
+    return Outcome(result.stdout, result.stderr)
 
 
 def _shapes(rows, seed):

@@ -22,7 +22,7 @@ def test_cv_does_not_learn_from_the_group_column(run):
     per_label = {row["label"]: row["f1"] for row in result["methods"]["auto"]["per_label"]}
     assert per_label["red"] == 0
     assert per_label["wide"] > 0.9
-    assert f"{result['metrics']['lrap']:.3f} ±{result['std']['lrap']:.3f}" in run(*options).out
+    assert f"{result['metrics']['lrap']:.4f} ±{result['std']['lrap']:.4f}" in run(*options).out
 
 
 @pytest.mark.parametrize(("size", "tested"), [("0.2", 60), ("45", 45)])

@@ -18,7 +18,7 @@ def test_fit_shows_what_it_read_chose_and_expects(run):
     test = read_dataset("test.csv")
     figures = fitted.estimate().metrics, evaluate(test.y, fitted.predict(test.X))
     line = next(line for line in result.out.splitlines() if line.startswith("micro_f1"))
-    assert line.split()[1:3] == [f"{metrics['micro_f1']:.3f}" for metrics in figures]
+    assert line.split()[1:3] == [f"{metrics['micro_f1']:.4f}" for metrics in figures]
     assert "lists in column 'tags'" in result.err
 
 
@@ -84,14 +84,14 @@ def test_a_file_too_large_for_the_budget_is_streamed(run, monkeypatch):
 
 def test_a_wanted_precision_reports_the_share_answered(run, shapes):
     rows = shapes(400, 0)
-    noisy = np.random.default_rng(0).random(400) < rows["width"].to_numpy()
+    noisy = np.random.default_rng(1).random(400) < rows["width"].to_numpy()
     rows.with_columns(tags=pl.Series(np.where(noisy, "yes", "no"))).write_csv("noisy.csv")
     options = "fit", "noisy.csv", "--labels", "tags", "--threshold", "precision=0.8"
     held_out = run(*options, "--json").json["held_out"]
     assert 0.1 < held_out["answered"] < 0.9
     assert held_out["precision"] >= 0.8
     assert held_out["precision"] * held_out["answered"] == pytest.approx(held_out["recall"])
-    assert f"{held_out['answered']:.3f}  rows that get a label" in run(*options).out
+    assert f"{held_out['answered']:.4f}  rows that get a label" in run(*options).out
 
 
 @pytest.fixture

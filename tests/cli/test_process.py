@@ -73,6 +73,16 @@ def test_a_full_disk_ends_in_one_line(model):
 
 
 @posix_only
+def test_a_workbook_that_cannot_be_written_ends_in_one_line(model):
+    limited = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh", *MULTILAT]
+    command = [*limited, "predict", model, "train.csv", "--scores", "-o", "out.xlsx"]
+    result = subprocess.run(command, text=True, **PIPES)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "File too large" in result.stderr
+    assert not Path("out.xlsx").exists()
+
+
+@posix_only
 @pytest.mark.parametrize(
     ("stop", "message"), [(signal.SIGINT, b"Interrupted.\n"), (signal.SIGTERM, b"")]
 )

@@ -8,7 +8,7 @@ from typer import Option
 from multilat.cli import quality
 from multilat.cli.console import show_facts, show_json
 from multilat.cli.fit import saved
-from multilat.cli.options import Deciding, Json, ModelFile, given
+from multilat.cli.options import Deciding, Json, ModelFile, flag, given
 from multilat.cli.settings import check_output, open_model
 from multilat.errors import MultilatError
 
@@ -18,7 +18,7 @@ def adjust(
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The new model file.")],
     strip_diagnostics: Annotated[
-        bool, Option("--strip-diagnostics", help="Leave out the held-out scores, for shipping.")
+        bool, flag("--strip-diagnostics", help="Leave out the held-out scores, for shipping.")
     ] = False,
     as_json: Json = False,
     deciding: Deciding,
@@ -36,12 +36,11 @@ def adjust(
     model = open_model(model_file, deciding)
     held_out = estimate(model) if model.diagnostics and given(deciding) else None
     write_model(model, output, diagnostics=not strip_diagnostics)
-    rule = model.decision.rule
     if as_json:
-        result = {"model": str(output), "rule": rule.as_settings()}
+        result = {"model": str(output), "rule": model.decision.rule.as_settings()}
         figures = held_out and {"metrics": held_out.metrics, "held_out": quality.as_json(held_out)}
         show_json(result | (figures or {}))
         return
-    show_facts({"Rule": str(rule), "Saved": saved(output)})
+    show_facts({"Rule": quality.rule_of(model), "Saved": saved(output)})
     if held_out:
         quality.show_metrics(model, {"held out": held_out})

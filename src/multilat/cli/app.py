@@ -15,7 +15,7 @@ from multilat.cli.evaluate import evaluate
 from multilat.cli.failures import explaining_failures
 from multilat.cli.fit import fit
 from multilat.cli.info import info, installed_version
-from multilat.cli.options import with_option_groups
+from multilat.cli.options import flag, with_option_groups
 from multilat.cli.predict import predict
 from multilat.cli.split import split
 
@@ -38,7 +38,7 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _multilat(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        bool, flag("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Multi-label and multi-class classification in seconds, without tuning."""

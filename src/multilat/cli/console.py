@@ -67,10 +67,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def figure(value: float | None) -> str:
-    """Four decimals for the losses that three would round away."""
-    if value is None:
-        return "-"
-    return f"{value:.4f}" if 0 < value < 0.01 else f"{value:.3f}"
+    return "-" if value is None else f"{value:.4f}"
 
 
 def counted(count: int, thing: str, plural: str = "") -> str:

@@ -67,7 +67,7 @@ def cv(
 def _show(results: dict[str, dict[str, Any]], exclusive: bool) -> None:
     def spread(result: dict[str, Any], metric: str) -> str:
         mean, deviation = result["mean"].get(metric), result["std"].get(metric)
-        return "-" if mean is None else f"{figure(mean)} ±{deviation:.3f}"
+        return "-" if mean is None else f"{figure(mean)} ±{figure(deviation)}"
 
     rows = [
         [metric, *(spread(result, metric) for result in results.values())]

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 from multilat.cli import quality
 from multilat.cli.console import counted, say_notes, show_facts, show_json
-from multilat.cli.options import Data, Deciding, Device, Json, ModelFile, Reading, given
+from multilat.cli.options import Data, Deciding, Device, Json, ModelFile, Reading, flag, given
 from multilat.cli.progress import progress
 from multilat.cli.settings import open_model
 
@@ -22,7 +20,7 @@ def evaluate(
     data: Data,
     *,
     all_labels: Annotated[
-        bool, Option("--all-labels", help="List every label, not only the weakest.")
+        bool, flag("--all-labels", help="List every label, not only the weakest.")
     ] = False,
     device: Device = None,
     as_json: Json = False,
@@ -38,7 +36,7 @@ def evaluate(
         rule, unseen = model.decision.rule.as_settings(), unseen_labels(model, result)
         show_json(quality.as_json(result) | {"unseen_labels": unseen, "rule": rule, "notes": notes})
         return
-    show_facts({"Data": counted(result.rows, "row"), "Rule": str(model.decision.rule)})
+    show_facts({"Data": counted(result.rows, "row"), "Rule": quality.rule_of(model)})
     quality.show_metrics(model, {"test": result}, every=True)
     quality.show_labels(result, None if all_labels else _WEAKEST)
 

@@ -33,10 +33,12 @@ def explaining_failures() -> Iterator[None]:
         _stop(f"Error: {error.strerror or error}{place}.", _FAILED)
     except MemoryError:
         _stop(_OUT_OF_MEMORY, _FAILED)
-    except RuntimeError as error:
-        if type(error).__name__ != "OutOfMemoryError":  # PyTorch's, known without importing it
-            raise
-        _stop(_OUT_OF_MEMORY, _FAILED)
+    except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError":  # PyTorch's, known without importing it
+            _stop(_OUT_OF_MEMORY, _FAILED)
+        if error.args and isinstance(error.args[0], OSError):  # how XlsxWriter meets a full disk
+            _stop(f"Error: {error.args[0].strerror}.", _FAILED)
+        raise
 
 
 def _stop(message: str, code: int) -> NoReturn:

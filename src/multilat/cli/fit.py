@@ -142,7 +142,7 @@ def _facts(model: "Model", method: str, seconds: float, held_out: "Estimate") ->
         "Columns": kind_lines(model.encoder.kinds, model.encoder.width),
         "Method": f"{method}{f', {route} route' if route else ''}, {seconds:.1f} s",
         "Tuned": ", ".join(f"{name}={_plain(value)}" for name, value in tuned.items()),
-        "Rule": str(model.decision.rule),
+        "Rule": quality.rule_of(model),
         "Held out": f"{counted(held_out.rows, 'row')}, by {held_out.method}",
     }
 

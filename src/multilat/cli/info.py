@@ -15,7 +15,7 @@ def info(as_json: Json = False) -> None:
     """Show the versions, BLAS, threads, memory and devices in use."""
     from threadpoolctl import threadpool_info
 
-    from multilat.linalg.blocks import thread_count
+    from multilat.linalg.cores import thread_count
     from multilat.linalg.memory import budget_in_bytes, readable, total_memory
 
     versions = {"python": platform.python_version()} | {p: installed_version(p) for p in _PACKAGES}

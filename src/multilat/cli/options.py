@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from multilat.errors import MultilatError
 
+flag = partial(Option, metavar="")  # Typer's help would ask for a <bool>
 _reading = partial(Option, rich_help_panel="Reading the data")
 _deciding = partial(Option, rich_help_panel="From scores to labels")
 _fitting = partial(Option, rich_help_panel="The model")
@@ -20,7 +21,7 @@ Data = Annotated[
     str, Argument(metavar="DATA", help="A file, a folder, - for standard input, or openml:NAME.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Json = Annotated[bool, flag("--json", help="Print the result as one JSON object.")]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu (the default), cuda or cuda:N for a GPU.")
 ]

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from multilat.cli.console import counted, printable, say, say_notes, show_json
-from multilat.cli.options import Data, Deciding, Device, Json, ModelFile, Reading, Scheduler, given
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    Device,
+    Json,
+    ModelFile,
+    Reading,
+    Scheduler,
+    flag,
+    given,
+)
 from multilat.cli.progress import progress
 from multilat.cli.settings import check_output, open_model
 
@@ -29,10 +39,10 @@ def predict(
         ),
     ] = None,
     scores: Annotated[
-        bool, Option("--scores", help="Add each label's probability; with --top-k, the K best.")
+        bool, flag("--scores", help="Add each label's probability; with --top-k, the K best.")
     ] = False,
     uncertainty: Annotated[
-        bool, Option("--uncertainty", help="Add a figure that is near 0 where the model is sure.")
+        bool, flag("--uncertainty", help="Add a figure that is near 0 where the model is sure.")
     ] = False,
     device: Device = None,
     scheduler: Scheduler = None,

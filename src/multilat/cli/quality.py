@@ -46,6 +46,13 @@ def metric_names(exclusive: bool, every: bool = False) -> list[str]:
     return [name for name in _MEANINGS if name not in _FOR_WANTED_LEVEL] if every else list(_MAIN)
 
 
+def rule_of(model: "Model") -> str:
+    """No F1 goal changes which class a row gets."""
+    rule = model.decision.rule
+    is_arg_max = model.labels.exclusive and rule.level is None and model.decision.most == 1
+    return "the likeliest class" if is_arg_max else str(rule)
+
+
 def as_json(result: "Estimate") -> dict[str, Any]:
     return asdict(result) | _trade_off(result)
 

@@ -70,6 +70,8 @@ def _make(method: str) -> Any:
 
 def _settings(fitting: Fitting, deciding: Deciding) -> dict[str, Any]:
     flags = given(fitting) | given(deciding)
+    if deciding.threshold:
+        flags["threshold"] = _value(deciding.threshold)
     written = pairs("--set", flags.pop("settings", None))
     settings = {name.replace("-", "_"): _value(text) for name, text in written.items()}
     kinds = settings.get("column_kinds") or {}
