@@ -101,8 +101,8 @@ def _trade_off(result: "Estimate") -> dict[str, Any]:
     hits = sum(row["recall"] * row["support"] for row in result.per_label)
     recall = hits / max(sum(row["support"] for row in result.per_label), 1)
     f1 = result.metrics["micro_f1"]
-    return {
-        "precision": min(f1 * recall / (2 * recall - f1), 1) if f1 else 0.0,
-        "recall": recall,
+    return {  # rounded, so that a level that is met exactly does not look missed
+        "precision": round(f1 * recall / (2 * recall - f1), 10) if f1 else 0.0,
+        "recall": round(recall, 10),
         "answered": None if math.isnan(result.answered) else result.answered,
     }
