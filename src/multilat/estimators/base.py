@@ -17,6 +17,7 @@ from multilat.errors import MultilatError
 from multilat.evaluation.metrics import evaluate
 from multilat.features.inputs import is_unnamed
 from multilat.labels.held_out import HeldOut
+from multilat.linalg.cores import cores
 from multilat.models import cluster
 from multilat.models.estimate import Estimate, estimate
 from multilat.models.file import write_model
@@ -57,7 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         rule = self._rule()
         self._check_settings()
-        with open_source(X, y, sample_weight, scheduler) as (source, layout):
+        with open_source(X, y, sample_weight, scheduler) as (source, layout), cores.managed():
             kinds = self.column_kinds or {}
             training = Training.prepare(
                 source, kinds, self.memory, self.device, self._allows_missing

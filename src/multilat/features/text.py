@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from multilat.linalg.arrays import stack_rows
+from multilat.linalg.blocks import map_blocks, row_blocks
 from multilat.linalg.products import unit_rows
 
 # Scripts written without spaces. Each character is a token, so the pairs stand in for words.
@@ -21,6 +23,7 @@ _IDF_POWER = 0.75
 # A long text names its subject in its title or opening, so the first words count extra.
 _OPENING_WORDS = 12
 _OPENING_BOOST = 3
+_BLOCK_BYTES = 2**19  # of text, which takes some thirty times as much while it is being split
 
 
 @dataclass(frozen=True)
@@ -38,65 +41,71 @@ class Vocabulary:
         least = 1 if len(texts) < _FEW_TEXTS else 2
         tokens, rows = _tokenise(texts)
         words, word_counts = _common_terms(tokens, rows, least)
-        is_spaced = ~_is_unspaced(tokens)
-        stems = tokens.filter(is_spaced).str.head(_STEM_LENGTH)
-        stems, stem_counts = _common_terms(stems, rows[is_spaced], least)
+        is_long = (tokens.str.len_chars() >= _STEM_LENGTH).to_numpy()
+        stems = tokens.filter(is_long).str.head(_STEM_LENGTH)
+        stems, stem_counts = _common_terms(stems, rows[is_long], least)
         keys, at = _pair_keys(_numbers(tokens, pl.Enum(words)), rows, len(words))
         pairs, pair_counts = _common_terms(pl.Series(keys), rows[at], least)
         counts = np.concatenate([word_counts, stem_counts, pair_counts])
-        weights = (1 + np.log((1 + len(texts)) / (1 + counts))) ** _IDF_POWER
-        unspaced, (first, second) = (
-            _is_unspaced(words),
-            np.divmod(pairs.to_numpy(), len(words) or 1),
-        )
-        weights[len(words) + len(stems) :][~(unspaced[first] & unspaced[second])] *= (
-            _WORD_PAIR_WEIGHT
-        )
-        return cls(words.to_list(), stems.to_list(), pairs.to_numpy(), weights.astype(np.float32))
+        rarity = (1 + np.log((1 + len(texts)) / (1 + counts))) ** _IDF_POWER
+
+        unspaced = _is_unspaced(words)
+        # A short word has no stem beside it, so it counts for both.
+        is_short = (words.str.len_chars() < _STEM_LENGTH).to_numpy() & ~unspaced
+        first, second = np.divmod(pairs.to_numpy(), max(len(words), 1))
+        sorts = [
+            np.where(is_short, 2**0.5, 1),
+            np.ones(len(stems)),
+            np.where(unspaced[first] & unspaced[second], 1, _WORD_PAIR_WEIGHT),
+        ]
+        weights = (rarity * np.concatenate(sorts)).astype(np.float32)
+        return cls(words.to_list(), stems.to_list(), pairs.to_numpy(), weights)
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def __call__(self, texts: pl.Series) -> sparse.csr_array:
         """Rows of unit length; a text without a known term gives zeros."""
+        return stack_rows(map_blocks(lambda rows: self._encode(texts[rows]), _blocks(texts)))
+
+    def _encode(self, texts: pl.Series) -> sparse.csr_array:
+        known_words, known_stems, is_spaced, known_pairs = self._lookups
         tokens, rows = _tokenise(texts)
-        known_words, known_stems, unspaced = self._lookups
         words = _numbers(tokens, known_words)
         stems = _numbers(tokens.str.head(_STEM_LENGTH), known_stems)
         keys, at = _pair_keys(words, rows, len(self.words))
         places = np.searchsorted(self.pairs, keys)
-        found = self._ended_pairs[places] == keys
+        found = known_pairs[places] == keys
         # One row per token, holding its three possible columns, is already in CSR order.
         columns = np.full((len(rows), 3), -1, dtype=np.int32)
         columns[:, 0] = words
         columns[:, 1] = np.where(stems >= 0, stems + len(self.words), -1)
         columns[at[found], 2] = places[found] + len(self.words) + len(self.stems)
-        token, sort = np.divmod(np.flatnonzero(columns >= 0), 3)
-        emphasis = _emphasis(rows, len(texts), is_spaced=~unspaced[words])
+        entries = np.flatnonzero(columns >= 0)
+        token = entries // 3
+        emphasis = _emphasis(rows, len(texts), is_spaced[words])
         starts = np.searchsorted(rows[token], np.arange(len(texts) + 1)).astype(np.int32)
-        counts = sparse.csr_array(
-            (emphasis[token], columns[token, sort], starts), shape=(len(texts), len(self))
-        )
+        shape = (len(texts), len(self))
+        counts = sparse.csr_array((emphasis[token], columns.take(entries), starts), shape)
         counts.sum_duplicates()
         counts.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
         return unit_rows(counts)
 
     @cached_property
-    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray]:
-        unspaced = _is_unspaced(pl.Series(self.words, dtype=pl.String))
-        return pl.Enum(self.words), pl.Enum(self.stems), np.append(unspaced, True)
+    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray, np.ndarray]:
+        """The two arrays end in an entry for what is unknown."""
+        is_spaced = np.append(~_is_unspaced(pl.Series(self.words, dtype=pl.String)), False)
+        return pl.Enum(self.words), pl.Enum(self.stems), is_spaced, np.append(self.pairs, -1)
 
-    @cached_property
-    def _ended_pairs(self) -> np.ndarray:
-        return np.append(self.pairs, -1)
+
+def _blocks(texts: pl.Series) -> list[slice]:
+    return row_blocks(len(texts), texts.estimated_size() // max(len(texts), 1), _BLOCK_BYTES)  # type: ignore[arg-type]
 
 
 def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """All the tokens in order, and the row of each."""
-    tokens = (
-        pl.first().fill_null("").str.normalize("NFKC").str.to_lowercase().str.extract_all(_TOKEN)
-    )
-    lists = texts.to_frame().select(tokens).to_series()
+    plain = pl.first().fill_null("").str.normalize("NFKC").str.to_lowercase()
+    lists = texts.to_frame().lazy().select(plain.str.extract_all(_TOKEN)).collect().to_series()
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
     return lists.explode().drop_nulls(), rows
 
@@ -107,13 +116,10 @@ def _is_unspaced(tokens: pl.Series) -> np.ndarray:
 
 def _common_terms(terms: pl.Series, rows: np.ndarray, least: int) -> tuple[pl.Series, np.ndarray]:
     """The sorted terms that occur in at least `least` rows, and in how many each does."""
-    counts = (
-        pl.DataFrame({"term": terms, "row": rows}).group_by("term").agg(pl.col("row").n_unique())
-    )
-    counts = (
-        counts.filter(pl.col("row") >= least).top_k(_MOST_TERMS, by=["row", "term"]).sort("term")
-    )
-    return counts["term"], counts["row"].to_numpy()
+    occurrences = pl.DataFrame({"term": terms, "rows": rows})
+    counts = occurrences.group_by("term").n_unique().filter(pl.col("rows") >= least)
+    counts = counts.top_k(_MOST_TERMS, by=["rows", "term"]).sort("term")
+    return counts["term"], counts["rows"].to_numpy()
 
 
 def _numbers(tokens: pl.Series, known: pl.Enum) -> np.ndarray:

@@ -6,13 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from multilat.linalg.arrays import HOST, Array, Matrix, densify, like, namespace, on_device
-from multilat.linalg.blocks import PRODUCT_BYTES, empty, fill
+from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, empty, fill, map_blocks, row_blocks
 from multilat.linalg.products import squared_norms
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
 _DENSE_SHARE = 0.025
 # ‖a‖² + ‖b‖² − 2a·b is only known to a few roundings; below that, points count as equal.
 _ROUNDINGS = 8
+_STRIP = 2000  # columns
 
 
 class Points:
@@ -55,6 +56,21 @@ class Points:
 
     def _dense_part(self, rows: Matrix) -> np.ndarray:
         return densify(rows if self._common is None else rows[:, self._common])
+
+
+def lower_table(points: Matrix, of_squares: Callable[[Array], Array], device: str) -> Array:
+    """`Points(points).table(points, ...)`, but only the lower triangle is sure to be filled in."""
+    count = points.shape[0]
+    table = empty(count, count, on_device(np.empty(0, points.dtype), device))
+
+    def fill_strip(strip: slice) -> None:
+        columns = Points(points[strip], device)
+        for rows in blocks_of(table[strip.start :, strip], PRODUCT_BYTES // 4):
+            rows = slice(strip.start + rows.start, strip.start + rows.stop)
+            table[rows, strip] = of_squares(columns.squared_distances(points[rows]))
+
+    map_blocks(fill_strip, row_blocks(count, 1, min(_STRIP, max(count // 4, _STRIP // 8))))
+    return table
 
 
 def mean_squared_distance(rows: Matrix) -> float:

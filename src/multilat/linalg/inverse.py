@@ -10,6 +10,7 @@ from scipy.linalg import get_lapack_funcs
 from multilat.errors import MultilatError
 from multilat.linalg.arrays import Array, like, namespace
 from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of
+from multilat.linalg.cores import cores
 from multilat.linalg.products import triangular_product
 
 _ATTEMPTS = 8
@@ -42,8 +43,7 @@ class Inverse:
 
     def times(self, right: Array) -> Array:
         """G⁻¹ @ right."""
-        half = triangular_product(self.factor, namespace(right).asarray(right, copy=True))
-        return triangular_product(self.factor, half, transpose=True)
+        return triangular_product(self.factor, triangular_product(self.factor, right), True)
 
     def diagonal(self) -> Array:
         einsum = namespace(self.factor).einsum
@@ -51,7 +51,7 @@ class Inverse:
         return sum(einsum("ij,ij->j", part, part) for part in parts)
 
     def quadratic(self, rows: Array) -> Array:
-        """xᵀG⁻¹x for each row x. May overwrite `rows`."""
+        """xᵀG⁻¹x for each row x."""
         whitened = triangular_product(self.factor, rows.T)
         return namespace(rows).einsum("ij,ij->j", whitened, whitened)
 
@@ -67,5 +67,6 @@ def _inverse_cholesky(matrix: Array) -> Array | None:
         return torch.linalg.solve_triangular(lower, matrix, upper=False, out=matrix)
     # LAPACK reads a C-ordered lower triangle as a Fortran-ordered upper one, with no copy.
     potrf, trtri = get_lapack_funcs(("potrf", "trtri"), (matrix,))
-    upper, failed = potrf(np.ascontiguousarray(matrix).T, overwrite_a=True)
-    return None if failed else trtri(upper, overwrite_c=True)[0].T
+    with cores.for_blas(2 / 3 * len(matrix) ** 3):
+        upper, failed = potrf(np.ascontiguousarray(matrix).T, overwrite_a=True)
+        return None if failed else trtri(upper, overwrite_c=True)[0].T

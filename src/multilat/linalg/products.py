@@ -3,43 +3,52 @@
 import numpy as np
 from array_api_compat import is_torch_array
 from scipy import sparse
-from scipy.linalg import get_blas_funcs
 
 from multilat.linalg.arrays import Array, Matrix, like, namespace
+from multilat.linalg.blocks import empty, map_blocks, strips
 
 # A matrix that is fuller than this multiplies quicker as a dense one.
 _DENSE_SHARE = 0.05
 
 
 def product(left: Array, right: Array) -> Array:
-    """left @ right, for large products between factorisations.
+    """left @ right, on all cores."""
+    result = empty(left.shape[0], right.shape[1], right)
 
-    NumPy and SciPy each bring a BLAS whose idle threads spin for a while, so a fit that
-    alternates between them runs at half speed. This uses SciPy's, as the factorisations do.
-    """
-    if is_torch_array(left):
-        return left @ right
-    (first, flip_first), (second, flip_second) = _for_fortran(right.T), _for_fortran(left.T)
-    gemm = get_blas_funcs("gemm", (left, right))
-    return gemm(1.0, first, second, trans_a=flip_first, trans_b=flip_second).T
+    def multiply(rows: slice) -> None:
+        result[rows] = left[rows] @ right
+
+    map_blocks(multiply, strips(left, right.shape[1]))
+    return result
 
 
-def lower_gram(rows: Array) -> Array:
-    """The lower triangle of rowsᵀ @ rows, with zeros above. It costs half a full product."""
-    if is_torch_array(rows):
-        return (rows.T @ rows).tril_()
-    columns, flip = _for_fortran(rows.T)
-    return get_blas_funcs("syrk", (rows,))(1.0, columns, trans=flip, lower=0).T
+def lower_gram(rows: Array, total: Array | None = None) -> Array:
+    """rowsᵀ @ rows at half the cost: only the lower triangle is right. Added to `total`, if given."""
+    width = rows.shape[1]
+    if total is None:
+        total = namespace(rows).zeros((width, width), dtype=rows.dtype, device=rows.device)
+
+    def multiply(strip: slice) -> None:
+        columns = rows[:, strip]
+        total[strip, : strip.start] += columns.T @ rows[:, : strip.start]
+        total[strip, strip] += columns.T @ columns
+
+    map_blocks(multiply, strips(rows.T, width)[::-1])  # the longest first, to finish together
+    return total
 
 
 def triangular_product(lower: Array, right: Array, transpose: bool = False) -> Array:
-    """lower @ right, or lowerᵀ @ right. May overwrite `right`."""
-    if is_torch_array(lower):
-        return (lower.T if transpose else lower) @ right
-    trmm = get_blas_funcs("trmm", (lower,))
-    if right.flags.f_contiguous:
-        return trmm(1.0, lower.T, right, trans_a=not transpose, overwrite_b=True)
-    return trmm(1.0, lower.T, right.T, side=1, trans_a=transpose, overwrite_b=True).T
+    """lower @ right, or lowerᵀ @ right, skipping the zeros."""
+    result = empty(*right.shape, right)
+
+    def multiply(rows: slice) -> None:
+        if transpose:
+            result[rows] = lower[rows.start :, rows].T @ right[rows.start :]
+        else:
+            result[rows] = lower[rows, : rows.stop] @ right[: rows.stop]
+
+    map_blocks(multiply, strips(lower, right.shape[1])[:: 1 if transpose else -1])
+    return result
 
 
 def sparse_product(left: sparse.csr_array, right: Array) -> Array:
@@ -90,8 +99,3 @@ def unit_rows(rows: Matrix) -> Matrix:
 
 def _is_full(matrix: sparse.csr_array) -> bool:
     return matrix.nnz > _DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
-
-
-def _for_fortran(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A view that BLAS reads without a copy, and whether it is the transpose."""
-    return (matrix, False) if matrix.flags.f_contiguous else (matrix.T, True)

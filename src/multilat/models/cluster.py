@@ -1,6 +1,7 @@
 """Rows that live on a Dask cluster. Dask schedules and retries; the work is that of one machine."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -127,4 +128,5 @@ def _apply(work: Callable[[Any], T], argument: Any) -> T:
 
 def _merge_all(merge: Callable[[T, T], T], *summaries: T | None) -> T | None:
     present = [summary for summary in summaries if summary is not None]
-    return reduce(merge, present) if present else None
+    # A merge may add into its first argument, which Dask would need again for a retry.
+    return reduce(merge, present[1:], deepcopy(present[0])) if present else None

@@ -1,11 +1,15 @@
 """The recipe of correlation ridge: scale, decompose once, choose λ by leave-one-out, calibrate."""
 
+from functools import partial
+
 import numpy as np
 
 from multilat.decoding.calibrating import calibrate
 from multilat.errors import MultilatError
 from multilat.features.range_scaler import RangeScaler
 from multilat.linalg.arrays import Array, densify, like, on_device, to_numpy
+from multilat.linalg.blocks import map_blocks
+from multilat.linalg.cores import cores
 from multilat.models.model import Fit
 from multilat.models.training import Training
 from multilat.progress import report
@@ -26,7 +30,7 @@ def fit_correlation_ridge(
     width = min(references, rows) or sample.X.shape[1]
     labels, rank = len(sample.labels.names), min(rows, width)
     training.require(
-        8 * (rows * (width + 2 * rank + 6 * labels) + 4 * rank**2 + 6 * labels**2),
+        8 * (rows * (width + 2 * rank + 12 * labels) + 4 * rank**2 + 6 * labels**2),
         "Use fewer references, or the default method",
         every_row=True,
     )
@@ -38,11 +42,12 @@ def fit_correlation_ridge(
     basis = Basis(X[:references], Kernel("distance"), training.device) if references else None
     features = basis(X) if basis else on_device(densify(X), training.device)
     targets = like(sample.mean_labels, features)
-    ridge = CorrelationRidge.of(features, targets, sample.weights, matrix)
+    with cores.for_blas(rows * rank**2):
+        ridge = CorrelationRidge.of(features, targets, sample.weights, matrix)
     typical = float(to_numpy(ridge.spectrum).sum()) / max(ridge.spectrum.shape[0], 1) or 1.0
     details = {"correlation": matrix}
     if alpha is None:
-        errors = [_error(ridge, targets, penalty) for penalty in typical * _PENALTIES]
+        errors = map_blocks(partial(_error, ridge, targets), list(typical * _PENALTIES))
         alpha = float(typical * _PENALTIES[np.argmin(errors)])
         details |= {"penalties": typical * _PENALTIES, "errors": np.array(errors)}
 

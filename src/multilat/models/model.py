@@ -21,6 +21,7 @@ from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import HOST, check_device, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
+from multilat.linalg.cores import cores
 from multilat.solvers.regression import Regression
 
 T = TypeVar("T")
@@ -92,6 +93,7 @@ class Model:
             return self.labels.as_lists(chosen)
         return self.labels.decode(chosen)
 
+    @cores.managed()
     def map_scores(self, X: Any, keep: Callable[[Scores], T], first_row: int = 0) -> list[T]:
         """What `keep` makes of the scores of each block of rows. All of them never exist at once.
 

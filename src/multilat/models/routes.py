@@ -10,7 +10,7 @@ from multilat.decoding.decisions import top_scores
 from multilat.features.scaler import Scaler
 from multilat.linalg.arrays import Array, Matrix, like, namespace, on_device, stack_rows, to_numpy
 from multilat.linalg.blocks import PRODUCT_BYTES, empty, fill, map_blocks, row_blocks
-from multilat.linalg.distances import mean_squared_distance
+from multilat.linalg.distances import lower_table, mean_squared_distance
 from multilat.models.plan import ITERATED_LABELS, Effort, Plan
 from multilat.models.sample import Sample
 from multilat.models.summing import feature_blocks, sum_source
@@ -24,6 +24,8 @@ from multilat.solvers.iterative import linear_ridge
 from multilat.solvers.regression import Basis, Regression
 
 _FOLDS = 4
+# A pilot with fewer rows than columns hardly needs a penalty, but the full linear fit does.
+_LEAST_LINEAR_SMOOTHING = 0.25
 _MOST_LABELS_FOR_ALL_FOLDS = 256
 _MOST_DENSE_SLOPES = 50_000_000
 # Sums taken in float32 are uncertain by about this share of their diagonal.
@@ -47,7 +49,7 @@ def exact(training: Training, plan: Plan, effort: Effort, scaler: Scaler, shape:
     targets = on_device(sample.mean_labels.astype(X.dtype).toarray(), training.device)
     mean = like(weights @ sample.mean_labels / weights.sum(), targets)
     targets -= mean
-    solution = kernel_ridge(lambda: basis(X), targets, weights, shape.penalty)
+    solution = kernel_ridge(lambda: lower_table(X, basis.kernel, training.device), targets, weights, shape.penalty)
     regression = Regression(mean, basis, solution.coefficients)
     summary = {"kernel": shape.family, "reach": shape.reach, "penalty": shape.penalty}
     return Solved(regression, sample, to_numpy(solution.held_out + mean), "leave-one-out", summary)
@@ -183,7 +185,7 @@ def iterative(
 
 def _linear_penalty(shape: Shape, X: Matrix) -> float:
     """A wide kernel is, but for constants, the inner product divided by half the mean d²."""
-    return shape.smoothing * (mean_squared_distance(X) or 1.0) / 2
+    return max(shape.smoothing, _LEAST_LINEAR_SMOOTHING) * (mean_squared_distance(X) or 1.0) / 2
 
 
 SOLVERS = {"exact": exact, "landmarks": landmarks, "iterative": iterative}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import add
+from operator import iadd
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,7 @@ from multilat.linalg.arrays import Array, Matrix
 from multilat.linalg.blocks import row_blocks
 from multilat.models.sample import in_columns_of
 from multilat.models.sources import Batch
-from multilat.models.training import Training, encode
+from multilat.models.training import Training
 from multilat.solvers.landmarks import Sums, sum_blocks
 
 _MOST_BLOCK_BYTES = 2**27
@@ -43,7 +43,7 @@ class _Summer:
     budget: int
 
     def __call__(self, batch: Batch) -> Sums:
-        encoded = encode(self.encoder, batch.X)
+        encoded = self.encoder(batch.X)
         check_finite(encoded, self.encoder, self.scaler.allows_missing, row_numbers=None)
         X, truth = self.scaler(encoded), in_columns_of(self.labels, batch.labels, batch.truth)
         return sum_blocks(
@@ -66,4 +66,4 @@ def sum_source(
     summer = _Summer(
         training.encoder, scaler, sample.labels, features, targets, row_bytes, training.budget
     )
-    return training.source.reduce(summer, add, "Summing over the rows", sample.seen)
+    return training.source.reduce(summer, iadd, "Summing over the rows", sample.seen)

@@ -15,8 +15,7 @@ from multilat.features.finite import check_finite
 from multilat.features.inputs import Input, row_bytes
 from multilat.features.kinds import UNUSED, Kind, infer_kinds
 from multilat.features.values import as_categories, as_numbers
-from multilat.linalg.arrays import Matrix, check_device, densify, stack_rows
-from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
+from multilat.linalg.arrays import Matrix, check_device, densify
 from multilat.linalg.hashing import hash_rows
 from multilat.linalg.memory import budget_in_bytes, readable
 from multilat.models.sample import Sample
@@ -69,7 +68,7 @@ class Training:
         report("Encoding the columns")
         encoder = Encoder.fit(sample.X, kinds) if kinds else Encoder(first.shape[1])
         if kinds:
-            sample = with_rows(sample, encode(encoder, sample.X))
+            sample = with_rows(sample, encoder(sample.X))
         first_rows = np.empty(len(sample), dtype=np.int64)
         first_rows[sample.group[::-1]] = sample.rows[::-1]
         check_finite(sample.X, encoder, allow_missing, first_rows)
@@ -137,14 +136,6 @@ class Training:
         return replace(self, sample=apart.merged())
 
 
-def encode(encoder: Encoder, X: Input) -> Matrix:
-    """In blocks, because text takes many times its own size while it is being split."""
-    if not encoder.vocabularies:
-        return encoder(X)
-    blocks = row_blocks(X.shape[0], row_bytes(X), PRODUCT_BYTES)
-    return stack_rows([encoder(X[rows]) for rows in blocks])
-
-
 def with_rows(sample: Sample, X: Matrix) -> Sample:
     """The sample with transformed rows, merged again where they have become equal."""
     return replace(sample, X=X, hashes=hash_rows(X)).merged()
@@ -163,7 +154,7 @@ def _survey(batch: Batch, unused: list[str], limit: float) -> Sample:
 
 
 def _encoded(encoder: Encoder, batch: Batch) -> Sample:
-    X = sparse.csr_array(encode(encoder, batch.X))
+    X = sparse.csr_array(encoder(batch.X))
     check_finite(X, encoder, allow_missing=True, row_numbers=None)
     return Sample.of(replace(batch, X=X), hash_rows(X), np.inf)
 

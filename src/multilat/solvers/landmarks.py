@@ -22,8 +22,10 @@ class Sums:
     gram: Array
     cross: Array
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.gram + other.gram, self.cross + other.cross)
+    def __iadd__(self, other: "Sums") -> "Sums":
+        self.gram[...] += other.gram
+        self.cross[...] += other.cross
+        return self
 
 
 def sum_blocks(
@@ -41,8 +43,14 @@ def sum_blocks(
             weighted *= like(roots, weighted)
         wanted = targets(block) * roots
         wanted = wanted.tocsr() if sparse.issparse(wanted) else wanted
-        cross = _accumulate(cross, transposed_product(weighted, wanted))
-        gram = _accumulate(gram, lower_gram(weighted))
+        if gram is None:
+            xp, width = namespace(weighted), weighted.shape[1]
+            gram, cross = (
+                xp.zeros((width, columns), dtype=xp.float64, device=weighted.device)
+                for columns in (width, wanted.shape[1])
+            )
+        cross += transposed_product(weighted, wanted)
+        lower_gram(weighted, total=gram)
         del weighted
     return Sums(gram, cross)
 
@@ -86,11 +94,3 @@ def leave_out(
         targets[block] -= residuals / slack[block, None]
         del rows
     return Solution(coefficients, targets, slack)
-
-
-def _accumulate(total: Array | None, part: Array) -> Array:
-    if total is None:
-        xp = namespace(part)
-        return xp.astype(part, xp.float64, copy=False)
-    total += part
-    return total
