@@ -52,7 +52,9 @@ class DirectMLM:
         return self
 
     def scale(self, X):
-        return np.where(self.span > 0, (X - self.low) / np.where(self.span, self.span, 1), X != self.low)
+        return np.where(
+            self.span > 0, (X - self.low) / np.where(self.span, self.span, 1), self.low != X
+        )
 
     def features(self, X):
         return distances(self.scale(X), self.references)

@@ -106,7 +106,7 @@ def calibrate(
 def _mix_labels(
     logits: np.ndarray, truth: sparse.csr_array, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ridge regression of each label's error on all labels' probabilities, and its held-out hints."""
+    """Ridge regression of each label's error on all the probabilities, and its held-out hints."""
     roots = np.sqrt(weights, dtype=logits.dtype)[:, None]
     chances = np.ones((len(logits), logits.shape[1] + 1), dtype=logits.dtype)
     fill(chances[:, :-1], lambda rows: sigmoid(logits[rows]))

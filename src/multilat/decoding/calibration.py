@@ -61,7 +61,7 @@ def shared_logits(outputs: Array, prevalence: np.ndarray, shared: np.ndarray) ->
 
 
 def scores_from_logits(logits: Array, sharpness: float | None) -> Scores:
-    """The uncertainty is the share of a row's labels that a draw from the probabilities would miss."""
+    """The uncertainty is the share of a row's labels that a draw from its chances would miss."""
     xp = namespace(logits)
     if sharpness is None:
         chances = sigmoid(logits)

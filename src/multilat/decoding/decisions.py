@@ -27,7 +27,7 @@ class Decision:
         wanted = label_counts if self.row_counts and label_counts is not None else counts
         wanted = np.clip(wanted, self.fewest, self.most)
         if (off := np.flatnonzero(wanted != counts)).size:
-            # Labels over their threshold stay when a row needs more, and compete when it has too many.
+            # Labels over their threshold stay if a row needs more, and compete if it has too many.
             scores, over, short = probabilities[off], chosen[off], (wanted > counts)[off, None]
             merit = np.where(short, np.where(over, 2, scores), np.where(over, scores, -1))
             chosen[off] = best_of_rows(merit, wanted[off])

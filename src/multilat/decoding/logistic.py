@@ -11,7 +11,7 @@ _MOST_STEPS = 30
 
 @dataclass(frozen=True)
 class Logistic:
-    """Shapes: features (problems, features, cases); truth and weights (problems, cases) or (cases,).
+    """Shapes: features (problems, features, cases); truth and weights ([problems,] cases).
 
     The coefficients are drawn towards `prior` with `firmness`, and never fall below `least`.
     """

@@ -9,7 +9,7 @@ from multilat.decoding.decisions import Decision, best_of_rows
 from multilat.decoding.rules import F1_GOALS, Rule
 from multilat.errors import MultilatError
 from multilat.labels.held_out import HeldOut
-from multilat.linalg.arrays import densify
+from multilat.linalg.arrays import Matrix, densify
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 
 _NEVER = 2.0  # a threshold that no probability reaches
@@ -72,7 +72,8 @@ class _Ranking:
     @classmethod
     def of(cls, held_out: HeldOut, fewest: int, most: int, whole: bool) -> "_Ranking":
         count, width = held_out.truth.shape
-        values = held_out.scores.data if sparse.issparse(held_out.scores) else held_out.scores
+        table: Matrix = held_out.scores
+        values = table.data if sparse.issparse(table) else table
         place = values.size - _DEPTH * held_out.truth.nnz - 1
         floor = np.partition(values.ravel(), place)[place] if place > 0 and not whole else 0
 
@@ -136,7 +137,7 @@ def _row_f1_gains(ranking: _Ranking, sizes: np.ndarray) -> np.ndarray:
     rows, true = ranking.rows[order], ranking.hits[order] > 0
     first = np.searchsorted(rows, rows)
     given = np.arange(len(rows)) - first + 1
-    found = np.cumsum(true) - (np.cumsum(true) - true)[first]
+    found: np.ndarray = np.cumsum(true) - (np.cumsum(true) - true)[first]
     before = 2 * (found - true) / np.maximum(given - 1 + sizes[rows], 1)
     gains = np.empty(len(rows))
     gains[order] = 2 * found / (given + sizes[rows]) - before

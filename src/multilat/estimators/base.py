@@ -17,7 +17,8 @@ from multilat.errors import MultilatError
 from multilat.evaluation.metrics import evaluate
 from multilat.features.inputs import is_unnamed
 from multilat.labels.held_out import HeldOut
-from multilat.linalg.cores import cores
+from multilat.linalg.cores import threads_within
+from multilat.linalg.memory import budget_in_bytes
 from multilat.models import cluster
 from multilat.models.estimate import Estimate, estimate
 from multilat.models.file import write_model
@@ -58,11 +59,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         rule = self._rule()
         self._check_settings()
-        with open_source(X, y, sample_weight, scheduler) as (source, layout), cores.managed():
-            kinds = self.column_kinds or {}
-            training = Training.prepare(
-                source, kinds, self.memory, self.device, self._allows_missing
-            )
+        kinds, budget = self.column_kinds or {}, budget_in_bytes(self.memory)
+        with (
+            open_source(X, y, sample_weight, scheduler) as (source, layout),
+            threads_within(budget),
+        ):
+            training = Training.prepare(source, kinds, budget, self.device, self._allows_missing)
             fit = self._fit(training)
         report("Choosing thresholds")
         sample, encoder = training.sample, training.encoder
@@ -196,7 +198,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def check_count(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, Integral) and value >= 1):
+    if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
         raise MultilatError(f"{name}={value!r} must be a whole number of at least 1.")
 
 

@@ -12,7 +12,7 @@ class MLMClassifier(Classifier):
     """Predicts a row's distances to the known label sets, and locates it from them.
 
     Args:
-        decoder: "ml" (weighted mean), "nn" (nearest set), "lls" (least squares) or "br" (per label).
+        decoder: "ml" (weighted mean), "nn" (nearest set), "lls" (least squares), "br" (per label).
         alpha: The ridge penalty. By default a low quantile of the distances between references;
             0 gives the original pseudo-inverse machine.
         power: The "ml" decoder's p. By default the best of 81 by held-out ranking loss.

@@ -42,8 +42,8 @@ def row_bytes(X: Input) -> int:
         return 16 + 16 * X.nnz // max(X.shape[0], 1)
     if not isinstance(X, pl.DataFrame):
         return 8 * X.shape[1]
-    texts = sum(column.str.len_bytes().mean() or 0 for column in X if column.dtype == pl.String)  # type: ignore[misc]
-    return 8 * X.width + int(_BYTES_PER_TEXT_BYTE * texts)  # type: ignore[operator]
+    texts = sum(column.estimated_size() for column in X if column.dtype == pl.String)
+    return 8 * X.width + int(_BYTES_PER_TEXT_BYTE * texts / max(X.height, 1))
 
 
 def is_unnamed(names: list[str]) -> bool:

@@ -11,7 +11,7 @@ from multilat.features.inputs import TEXTS
 from multilat.features.text import UNSPACED
 
 Kind = Literal["number", "boolean", "date", "category", "text", "id", "ignore"]
-UNUSED = ("id", "ignore")
+UNUSED: tuple[Kind, ...] = ("id", "ignore")
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index)$|^id[\W_])|[a-z](Id|ID)$")
 _PLAIN_NUMBER = r"^\s*[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?\s*$"  # not 007

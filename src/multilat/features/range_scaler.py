@@ -31,9 +31,8 @@ class RangeScaler:
         if terms:
             low[-terms:], half_span[-terms:] = 0, 0.5
         if sparse.issparse(matrix):
-            low[(low < 0) & (high >= 0)] = (
-                0  # a shift changes no distance, and would fill the zeros
-            )
+            # A shift changes no distance, and would fill the zeros.
+            low[(low < 0) & (high >= 0)] = 0
         return cls(low, half_span, sparse.issparse(matrix))
 
     def __call__(self, matrix: Matrix) -> Matrix:

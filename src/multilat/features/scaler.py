@@ -11,34 +11,34 @@ from multilat.linalg.arrays import Matrix, densify
 from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
 from multilat.linalg.products import unit_rows
 
-FARTHEST = 1e6  # keeps squares finite in float32; such a row is far from every reference anyway
-KNOTS = 32  # a power of two, for the search in Quantiles
+_FARTHEST = 1e6  # keeps squares finite in float32; such a row is far from every reference anyway
+KNOTS = 32  # a power of two, for the search in Curve
 
 
 @dataclass(frozen=True)
-class Affine:
-    """(value − centre) / spread, cut off at ±limit. Shapes: (columns,)."""
+class Line:
+    """(value − centre) / unit, with a centre for each column and one unit for all."""
 
     centre: np.ndarray
-    spread: np.ndarray
-    limit: float
+    unit: float
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.clip((values - self.centre) / self.spread, -self.limit, self.limit)
+        return _bounded(values - self.centre, 1 / self.unit)
 
 
 @dataclass(frozen=True)
-class Quantiles:
-    """Each value's rank among the training values, interpolated. Shapes: (columns, KNOTS)."""
+class Curve:
+    """Straight pieces through (knot, level), flat beyond the ends. Shapes: (columns, KNOTS)."""
 
     knots: np.ndarray
-    ranks: np.ndarray
+    levels: np.ndarray
 
     @cached_property
     def _slopes(self) -> np.ndarray:
         run = np.diff(self.knots, append=self.knots[:, -1:])
-        return np.diff(self.ranks, append=self.ranks[:, -1:]) / np.where(run > 1e-300, run, np.inf)
+        return np.diff(self.levels, append=self.levels[:, -1:]) / np.where(
+            run > 1e-300, run, np.inf
+        )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         values = np.clip(values, self.knots[:, 0], self.knots[:, -1])
@@ -46,7 +46,9 @@ class Quantiles:
         place = np.broadcast_to(np.arange(0, self.knots.size, KNOTS), values.shape)
         for step in KNOTS >> np.arange(1, KNOTS.bit_length()):
             place = place + step * (values >= self.knots.take(place + step))
-        return self.ranks.take(place) + (values - self.knots.take(place)) * self._slopes.take(place)
+        return self.levels.take(place) + (values - self.knots.take(place)) * self._slopes.take(
+            place
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Scaler:
     measures: np.ndarray  # column numbers
     fill: np.ndarray  # for each measure, what stands in for a missing value
     gappy: np.ndarray  # places among the measures
-    curve: Affine | Quantiles
+    curve: Line | Curve
     factors: np.ndarray  # for each of the other columns
     is_sparse: bool
     dtype: str
@@ -123,8 +125,8 @@ class Scaler:
         return np.hstack([curved, missing[:, self.gappy]], dtype=self.dtype)
 
 
-def _bounded(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def _bounded(values: np.ndarray, factors: np.ndarray | float) -> np.ndarray:
     with np.errstate(over="ignore"):
-        scaled = np.clip(values * factors, -FARTHEST, FARTHEST)
+        scaled = np.clip(values * factors, -_FARTHEST, _FARTHEST)
     scaled[np.isnan(scaled)] = 0
     return scaled

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh
 
-from multilat.features.scaler import FARTHEST, KNOTS, Affine, Quantiles, Scaler
+from multilat.features.scaler import KNOTS, Curve, Line, Scaler
 from multilat.linalg.arrays import Matrix, densify
 from multilat.linalg.distances import mean_squared_distance
 from multilat.linalg.products import lower_gram
@@ -41,19 +41,18 @@ def candidate_scalers(
     factors = 1 / np.where(largest > 1e-300, largest, 1)
     factors[width - terms :] = 1
     others = factors[~is_measure]
-    standard = Scaler(measures, fill, gappy, _standard(values), others, bool(is_sparse), dtype)
+    centre = np.sum(values / len(values), axis=0)
+    usual = Scaler(measures, fill, gappy, _evened_out(values), others, bool(is_sparse), dtype)
 
-    scalers = {"standardised" if len(measures) else "as given": standard}
-    if len(measures):
-        scalers["ranks"] = replace(standard, curve=_quantiles(values))
+    scalers = {"evened out" if len(measures) else "as given": usual}
     if terms:
         return {name: _balanced(scaler, matrix, terms) for name, scaler in scalers.items()}
     if not is_flag.all():
-        scalers["one unit"] = _one_unit(standard, largest.max())
+        scalers["one unit"] = _one_unit(usual, centre, largest.max())
     if is_sparse and not len(measures):
         rarity = 1 + np.log((1 + rows) / (1 + present))
         scalers["rarity-weighted"] = replace(
-            standard, factors=rarity / (largest.max() or 1), unit=True
+            usual, factors=rarity / (largest.max() or 1), unit=True
         )
     if not is_sparse and len(measures) in _PROJECTED_WIDTHS and width in _PROJECTED_WIDTHS:
         scalers["principal components"] = _projected(scalers["one unit"], matrix)
@@ -61,14 +60,14 @@ def candidate_scalers(
 
 
 def text_balances(scaler: Scaler, terms: int) -> list[Scaler]:
-    """Where a table has text and other columns, the same scaler with the text counting more or less."""
+    """For text beside other columns, the same scaler with the text counting more or less."""
     if not 0 < terms < scaler.width:
         return []
     return [_with_text_factor(scaler, terms, balance**0.5) for balance in _TEXT_BALANCES]
 
 
 def _column_profiles(matrix: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each column: how many values are not 0, their largest size, and whether all are 0 or 1."""
+    """For each column: how many values are not 0, their largest size, and if all are 0 or 1."""
     if not sparse.issparse(matrix):
         largest = np.fmax.reduce(np.abs(matrix, dtype=np.float64), axis=0, initial=0)
         return np.sum(matrix != 0, axis=0), largest, np.all((matrix == 0) | (matrix == 1), axis=0)
@@ -88,32 +87,32 @@ def _fill_gaps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.where(missing, medians, values), medians, gappy
 
 
-def _standard(values: np.ndarray) -> Affine:
-    size = np.maximum(np.abs(values).max(axis=0), 1e-300)  # squares of raw values could overflow
-    deviation = (values / size).std(axis=0)
-    spread = np.where(deviation > 1e-14, deviation * size, np.finfo(np.float64).max)
-    return Affine((values / size).mean(axis=0) * size, spread, _OUTLIER)
+def _evened_out(values: np.ndarray) -> Curve:
+    """The mean of each value's rank and z-score, both with variance 1.
 
-
-def _quantiles(values: np.ndarray) -> Quantiles:
-    """Mid-ranks, so that tied values share the middle of their range; scaled to variance 1."""
+    Ranks tame a skewed column, and z-scores keep its gaps and tails. Their mean did better in
+    cross-validation than choosing between them.
+    """
     ordered = np.sort(values.T, axis=1)
-    knots = np.ascontiguousarray(
-        ordered[:, np.linspace(0, len(values) - 1, KNOTS).round().astype(int)]
-    )
-    twice_ranks = [
+    knots = ordered.take(np.linspace(0, len(values) - 1, KNOTS).round().astype(int), axis=1)
+    twice_ranks = [  # tied values share the middle of their range
         column.searchsorted(at, "left") + column.searchsorted(at, "right")
         for column, at in zip(ordered, knots, strict=True)
     ]
-    return Quantiles(knots, (np.array(twice_ranks) / len(values) - 1) * 3**0.5)
+    ranks = (np.reshape(twice_ranks, knots.shape) / len(values) - 1) * 3**0.5
+    # Squares of the raw values could overflow.
+    size = np.maximum(np.abs(knots).max(axis=1, keepdims=True), 1e-300)
+    ordered /= size
+    deviation = np.maximum(ordered.std(axis=1, keepdims=True), 1e-12)
+    z_scores = (knots / size - ordered.mean(axis=1, keepdims=True)) / deviation
+    return Curve(knots, (ranks + np.clip(z_scores, -_OUTLIER, _OUTLIER)) / 2)
 
 
-def _one_unit(standard: Scaler, largest: float) -> Scaler:
+def _one_unit(scaler: Scaler, centre: np.ndarray, largest: float) -> Scaler:
     """For pixels, embeddings and counts, whose columns can be compared as they are."""
-    assert isinstance(standard.curve, Affine)
     unit = max(largest, 1e-300)
-    curve = Affine(standard.curve.centre, np.full(len(standard.measures), unit), FARTHEST)
-    return replace(standard, curve=curve, factors=np.full(len(standard.factors), 1 / unit))
+    factors = np.full(len(scaler.factors), 1 / unit)
+    return replace(scaler, curve=Line(centre, unit), factors=factors)
 
 
 def _projected(scaler: Scaler, matrix: Matrix) -> Scaler:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
+import numpy as np
 from array_api_compat import is_torch_array
 
-from multilat.linalg.arrays import Array, namespace
+from multilat.linalg.arrays import Array, namespace, on_device
 from multilat.linalg.cores import cores
 
 B = TypeVar("B")
@@ -49,9 +51,9 @@ def map_blocks(work: Callable[[B], T], blocks: list[B]) -> list[T]:
     if len(blocks) > 1:
         with cores.borrowed() as threads:
             if threads > 1:
-                pool = ThreadPoolExecutor(threads)
+                pool, context = ThreadPoolExecutor(threads), copy_context()
                 try:
-                    return list(pool.map(work, blocks))
+                    return list(pool.map(lambda block: context.copy().run(work, block), blocks))
                 finally:
                     pool.shutdown(cancel_futures=True)
     return [work(block) for block in blocks]
@@ -65,6 +67,10 @@ def fill(target: Array, work: Callable[[slice], Array], block_bytes: int = CACHE
 
     map_blocks(write, blocks_of(target, block_bytes))
     return target
+
+
+def empty_on(device: str, rows: int, columns: int, dtype: np.dtype) -> Array:
+    return empty(rows, columns, on_device(np.empty(0, dtype), device))
 
 
 def empty(rows: int, columns: int, like: Array) -> Array:

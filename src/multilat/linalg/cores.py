@@ -8,12 +8,16 @@ during our work BLAS has one thread, except for a single large factorisation.
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
 _WORTH_ALL_CORES = 2e9  # operations
+THREAD_BYTES = 40_000_000  # the blocks that one thread works on
+
+_most_threads = ContextVar("most_threads", default=2**16)
 
 
 class _Cores:
@@ -48,7 +52,7 @@ class _Cores:
                 yield 1
                 return
             try:
-                yield max(self._original, default=1)
+                yield min(max(self._original, default=1), _most_threads.get())
             finally:
                 self._spare.release()
 
@@ -77,6 +81,17 @@ def _set_threads(counts: list[int]) -> None:
 
 
 cores = _Cores()
+
+
+@contextmanager
+def threads_within(budget: int) -> Iterator[None]:
+    """Run no more threads than about a third of the budget gives blocks to."""
+    token = _most_threads.set(max(budget // 3 // THREAD_BYTES, 1))
+    try:
+        with cores.managed():
+            yield
+    finally:
+        _most_threads.reset(token)
 
 
 def thread_count() -> int:

@@ -6,7 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from multilat.linalg.arrays import HOST, Array, Matrix, densify, like, namespace, on_device
-from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, empty, fill, map_blocks, row_blocks
+from multilat.linalg.blocks import (
+    PRODUCT_BYTES,
+    blocks_of,
+    empty,
+    empty_on,
+    fill,
+    map_blocks,
+    row_blocks,
+)
 from multilat.linalg.products import squared_norms
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
@@ -61,7 +69,7 @@ class Points:
 def lower_table(points: Matrix, of_squares: Callable[[Array], Array], device: str) -> Array:
     """`Points(points).table(points, ...)`, but only the lower triangle is sure to be filled in."""
     count = points.shape[0]
-    table = empty(count, count, on_device(np.empty(0, points.dtype), device))
+    table = empty_on(device, count, count, points.dtype)
 
     def fill_strip(strip: slice) -> None:
         columns = Points(points[strip], device)

@@ -23,7 +23,7 @@ def product(left: Array, right: Array) -> Array:
 
 
 def lower_gram(rows: Array, total: Array | None = None) -> Array:
-    """rowsᵀ @ rows at half the cost: only the lower triangle is right. Added to `total`, if given."""
+    """rowsᵀ @ rows at half the cost: only the lower triangle is right. Adds to any `total`."""
     width = rows.shape[1]
     if total is None:
         total = namespace(rows).zeros((width, width), dtype=rows.dtype, device=rows.device)
@@ -39,7 +39,7 @@ def lower_gram(rows: Array, total: Array | None = None) -> Array:
 
 def triangular_product(lower: Array, right: Array, transpose: bool = False) -> Array:
     """lower @ right, or lowerᵀ @ right, skipping the zeros."""
-    result = empty(*right.shape, right)
+    result = empty(right.shape[0], right.shape[1], right)
 
     def multiply(rows: slice) -> None:
         if transpose:

@@ -16,7 +16,7 @@ from multilat.decoding.multilateration import LeastSquares, Nearest, PerLabel, W
 from multilat.decoding.rules import Rule
 from multilat.features.encoder import Encoder
 from multilat.features.range_scaler import RangeScaler
-from multilat.features.scaler import Affine, Quantiles, Scaler
+from multilat.features.scaler import Curve, Line, Scaler
 from multilat.features.text import Vocabulary
 from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
@@ -28,7 +28,7 @@ _PARTS = {
     part.__name__: part
     for part in (
         *(Model, Diagnostics, HeldOut, Layout, LabelSpace, LabelSets),
-        *(Encoder, Vocabulary, RangeScaler, Scaler, Affine, Quantiles),
+        *(Encoder, Vocabulary, RangeScaler, Scaler, Curve, Line),
         *(Regression, Basis, Kernel, Rule, Decision),
         *(Calibration, WeightedMean, Nearest, LeastSquares, PerLabel),
     )

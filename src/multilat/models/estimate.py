@@ -55,7 +55,7 @@ def estimate(model: Model) -> Estimate:
 
 
 def _decided_parts(model: Model, held_out: HeldOut) -> list[tuple[HeldOut, Decision]]:
-    """A threshold for each label would flatter the rows it was tuned on, so those are held out too."""
+    """A threshold for each label flatters the rows it was tuned on, so those are held out too."""
     rule, labels = model.decision.rule, model.labels
     if rule.goal != "macro_f1" or labels.exclusive:
         return [(held_out, model.decision)]

@@ -70,7 +70,7 @@ def _check_version(path: str | os.PathLike[str], version: str | None) -> None:
 
 
 def _checksum(metadata: dict[str, str], arrays: dict[str, np.ndarray]) -> str:
-    """CRC-32 of the JSON and of every array with its type and shape. It finds damage, not forgery."""
+    """CRC-32 of the JSON and each array with its type and shape. It finds damage, not forgery."""
     crc = zlib.crc32("".join(metadata[name] for name in _PARTS).encode())
     for name, array in sorted(arrays.items()):
         crc = zlib.crc32(f"{name} {array.dtype.name} {array.shape}".encode(), crc)

@@ -5,8 +5,7 @@ threshold are chosen as the authors do. Their held-out scores flatter, because a
 its own label set stay in; the ones that are kept leave both out.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -20,10 +19,9 @@ from multilat.features.range_scaler import RangeScaler
 from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
 from multilat.linalg.arrays import Array, Matrix, like, namespace, smallest
-from multilat.linalg.blocks import CACHE_BYTES, blocks_of, empty, fill, map_blocks, row_blocks
+from multilat.linalg.blocks import CACHE_BYTES, blocks_of, map_blocks
 from multilat.models.mlm_cases import Cases, Targets
 from multilat.models.model import Fit
-from multilat.models.sample import Sample
 from multilat.models.summing import block_bytes, feature_blocks, sum_source
 from multilat.models.training import Training
 from multilat.progress import report

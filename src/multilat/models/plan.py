@@ -1,14 +1,15 @@
 """Choose the default model's route and sizes from the data's shape and the memory budget."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from multilat.features.inputs import row_bytes
+from multilat.linalg.cores import thread_count
 from multilat.models.summing import block_bytes
 from multilat.models.training import Training
 
 Route = Literal["exact", "landmarks", "iterative"]
-ROUTES = ("exact", "landmarks", "iterative")
+ROUTES = get_args(Route)
 
 
 @dataclass(frozen=True)
@@ -17,68 +18,89 @@ class Effort:
     landmarks: int
     rows_per_landmark: int
     linear_columns: int  # the commonest sparse columns, which join the landmarks as they are
-    held_out_rows: int  # on the routes where each one costs extra
+    held_out_rows: int  # on the landmark route, where each costs extra
     tuning_rows: int
     relevance_rows: int  # for judging which features matter
     steps: int  # of conjugate gradients
 
 
 EFFORTS = {
-    "fast": Effort(2_000, 500, 16, 2_000, 5_000, 500, 0, 8),
-    "balanced": Effort(13_000, 4_000, 10, 3_000, 10_000, 1_500, 2_500, 15),
-    "best": Effort(30_000, 12_000, 4, 8_000, 30_000, 3_000, 6_000, 40),
+    "fast": Effort(2_000, 500, 16, 2_000, 3_000, 500, 0, 6),
+    "balanced": Effort(13_000, 4_000, 10, 3_000, 10_000, 1_500, 2_500, 12),
+    "best": Effort(30_000, 12_000, 4, 8_000, 30_000, 3_000, 6_000, 30),
 }
 
-ITERATED_LABELS = 64  # solved together on the iterative route
 _WIDE = 4_000  # sparse rows with more columns than this are better served by a linear model
 _FEWEST_LANDMARKS = 200
-_LABEL_TABLES = 6  # (rows, labels) tables alive at once while solving and calibrating
+_LABELS_AT_ONCE = range(4, 33)  # more would push the iterative route's slopes out of the cache
+_MOST_FOLDED_ROWS = 100_000
+_LEAVE_THE_ROUTE = "Leave the route to multilat"
 
 
 @dataclass(frozen=True)
 class Plan:
     route: Route
     held_out_rows: int
-    spare_bytes: float  # of the budget, beside the sample and the held-out scores
+    spare_bytes: float  # of the budget, beside what lives through the whole fit
     landmarks: int = 0
     linear_columns: int = 0
+    labels_at_once: int = 0
+    steps: int = 0
 
 
 def make_plan(training: Training, effort: Effort, is_sparse: bool, wanted: str) -> Plan:
     """`wanted` is "auto" or a route. Refuses, before any long work, a job that cannot fit."""
+    rows, free = training.distinct_rows, training.free_bytes
+    scores = rows * _score_bytes(training)
+    exact = 4 * rows**2 + scores
+    is_small = training.sample.complete and rows <= effort.exact_rows and exact <= free
+    if wanted == "exact" or (wanted == "auto" and is_small):
+        training.require(exact, _LEAVE_THE_ROUTE, every_row=True)
+        return Plan("exact", rows, free - scores)
+    iterative, need = _iterative(training, effort)
+    is_wide = is_sparse and training.sample.X.shape[1] > _WIDE
+    if wanted == "iterative" or (wanted == "auto" and is_wide and need <= free):
+        training.require(need, _LEAVE_THE_ROUTE)
+        return iterative
+    return _landmarks(training, effort, is_sparse)
+
+
+def _iterative(training: Training, effort: Effort) -> tuple[Plan, float]:
+    """The plan, and the memory that it needs. This route holds all the rows, as they are sparse."""
     sample, rows = training.sample, training.distinct_rows
-    labels, width = len(sample.labels.names), sample.X.shape[1]
-    free = training.budget - training.held_bytes
-    score_bytes = 4 * _LABEL_TABLES * labels
+    held_out = min(rows, _affordable_rows(training), _MOST_FOLDED_ROWS)
+    gathered = 0 if sample.complete else 3 * rows * row_bytes(sample.X)
+    fixed = gathered + held_out * _score_bytes(training)
+    per_label = thread_count() * 4 * (3 * rows + 10 * sample.X.shape[1])
+    room = (training.free_bytes - fixed) / 2  # the other half is for the slopes that are kept
+    labels = int(min(max(room // per_label, _LABELS_AT_ONCE[0]), _LABELS_AT_ONCE[-1]))
+    plan = Plan("iterative", held_out, room, labels_at_once=labels, steps=effort.steps)
+    return plan, fixed + 2 * labels * per_label
 
-    exact = rows * (4 * rows + score_bytes)
-    if wanted == "exact":
-        training.require(exact, "Leave the route to multilat", every_row=True)
-    fits_exactly = sample.complete and rows <= effort.exact_rows and exact <= free
-    if wanted == "exact" or (wanted == "auto" and fits_exactly):
-        return Plan("exact", rows, free - rows * score_bytes)
 
-    # Held-out scores get a quarter of the memory, and rare labels need more rows to be seen.
-    affordable = int(max(free / 4 // score_bytes, 500))
-    held_out = min(len(sample), affordable, max(effort.held_out_rows, min(20 * labels, 20_000)))
-    gathered = 3 * rows * row_bytes(sample.X) + ITERATED_LABELS * (32 * rows + 64 * width)
-    if wanted == "iterative":
-        training.require(gathered + held_out * score_bytes, "Leave the route to multilat")
-    if wanted == "iterative" or (
-        wanted == "auto" and is_sparse and width > _WIDE and gathered <= free / 2
-    ):
-        held_out = min(rows, affordable, 100_000)
-        return Plan("iterative", held_out, free - gathered - held_out * score_bytes)
-
-    free -= held_out * score_bytes
-    landmarks = min(effort.landmarks, max(rows // effort.rows_per_landmark, 500), len(sample))
-    columns = min(width, effort.linear_columns) if is_sparse else 0
+def _landmarks(training: Training, effort: Effort, is_sparse: bool) -> Plan:
+    sample, labels = training.sample, len(training.sample.labels.names)
+    wanted_rows = max(effort.held_out_rows, min(10 * labels, 20_000))  # rare labels need more
+    held_out = min(len(sample), _affordable_rows(training), wanted_rows)
+    scores = held_out * _score_bytes(training)
+    landmarks = max(training.distinct_rows // effort.rows_per_landmark, _FEWEST_LANDMARKS)
+    landmarks = min(landmarks, effort.landmarks, len(sample))
+    columns = min(sample.X.shape[1], effort.linear_columns) if is_sparse else 0
 
     def need() -> float:
         size = landmarks + columns
-        return 28 * size * (size + labels) + 3 * block_bytes(training.budget)
+        return size * (24 * size + 28 * labels) + 2 * block_bytes(training.budget) + scores
 
-    while need() > free and landmarks + columns > _FEWEST_LANDMARKS:
+    while need() > training.free_bytes and landmarks + columns > _FEWEST_LANDMARKS:
         landmarks, columns = max(landmarks * 9 // 10, 1), columns * 9 // 10
-    training.require(need() + held_out * score_bytes, "Use fewer labels")
-    return Plan("landmarks", held_out, free, landmarks, columns)
+    training.require(need(), "Use fewer labels")
+    return Plan("landmarks", held_out, training.free_bytes - scores, landmarks, columns)
+
+
+def _score_bytes(training: Training) -> int:
+    """Per held-out row: solving and calibrating keep up to six float32 tables of scores."""
+    return 6 * 4 * len(training.sample.labels.names)
+
+
+def _affordable_rows(training: Training) -> int:
+    return int(max(training.free_bytes / 4 // _score_bytes(training), 500))

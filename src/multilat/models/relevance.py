@@ -3,10 +3,9 @@
 Each half of a pilot proposes weights, and they are kept only if they clearly help the other half.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from multilat.features.scaler import Scaler
 from multilat.linalg.arrays import to_numpy
@@ -18,8 +17,9 @@ _PROBES = 512
 _SURE = 2.0  # standard errors
 _WORTH_ANOTHER_ROUND = 0.03  # share of the error that the last round saved
 _MOST_ROUNDS = 4
-FLOOR = 0.3
-POWER = 0.25
+# Added to each feature's share of the slope. A rare sparse column may be missing from the pilot.
+_FLOOR, _SPARSE_FLOOR = 0.001, 0.3
+_MOST_SPARSE_SHARE = 0.8  # of the pilot; the weights flatter the rows that chose them
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,16 @@ class Relevance:
 
     scaler: Scaler
     halves: tuple[Scaler, Scaler]
+    rows: int  # in the two halves
     gain: float  # share of the held-out error that the weights saved
 
 
-def weigh_features(pilot: Pilot, scaler: Scaler, shape: Shape) -> Relevance | None:
-    if len(pilot.weights) < _FEWEST_ROWS or scaler.width < 2:
+def weigh_features(pilot: Pilot, rows: int, scaler: Scaler, shape: Shape) -> Relevance | None:
+    """Judged on the pilot's first `rows` rows."""
+    rows = min(rows, len(pilot.weights))
+    if rows < _FEWEST_ROWS or scaler.width < 2:
         return None
-    halves = [pilot.take(slice(start, None, 2)) for start in (0, 1)]
+    halves = [pilot.take(slice(start, rows, 2)) for start in (0, 1)]
     fits = [_Fitted.of(half, scaler, shape) for half in halves]
     weights = [np.ones(scaler.width), np.ones(scaler.width)]
     errors = unweighted = np.concatenate([fit.errors for fit in fits])
@@ -48,10 +51,14 @@ def weigh_features(pilot: Pilot, scaler: Scaler, shape: Shape) -> Relevance | No
             break
         errors = errors - saved
         both = scaler.reweighted(((weights[0] ** 4 + weights[1] ** 4) / 2) ** 0.25)
-        found = Relevance(both, (even, odd), 1 - errors.sum() / unweighted.sum())
+        found = Relevance(both, (even, odd), rows, 1 - errors.sum() / unweighted.sum())
         if saved.sum() < _WORTH_ANOTHER_ROUND * errors.sum() or scaler.is_sparse:
             break
         fits = [_Fitted.of(half, own, shape) for half, own in zip(halves, (even, odd), strict=True)]
+    if found and scaler.is_sparse and (more := int(_MOST_SPARSE_SHARE * len(pilot.weights))) > rows:
+        # Rare columns and rare labels only meet in more rows.
+        stretch = _Fitted.of(pilot.take(slice(more)), scaler, shape).stretch()
+        return replace(found, scaler=scaler.reweighted(stretch))
     return found
 
 
@@ -70,9 +77,9 @@ class _Fitted:
 
     def stretch(self) -> np.ndarray:
         """The fourth root of the fitted function's mean squared slope along each feature."""
-        slopes = self._linear_slopes() if sparse.issparse(self.trial.rows) else self._slopes()
-        slopes = slopes / (slopes.mean() or 1)
-        stretch = (slopes + (FLOOR if sparse.issparse(self.trial.rows) else 1e-3)) ** POWER
+        is_sparse = self.trial.scaler.is_sparse
+        slopes = self._linear_slopes() if is_sparse else self._slopes()
+        stretch = (slopes / (slopes.mean() or 1) + (_SPARSE_FLOOR if is_sparse else _FLOOR)) ** 0.25
         return stretch / np.sqrt(np.mean(stretch**2))
 
     def _linear_slopes(self) -> np.ndarray:

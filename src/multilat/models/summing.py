@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import iadd
 
-import numpy as np
 from scipy import sparse
 
 from multilat.features.encoder import Encoder

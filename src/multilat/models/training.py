@@ -16,15 +16,15 @@ from multilat.features.inputs import Input, row_bytes
 from multilat.features.kinds import UNUSED, Kind, infer_kinds
 from multilat.features.values import as_categories, as_numbers
 from multilat.linalg.arrays import Matrix, check_device, densify
+from multilat.linalg.cores import THREAD_BYTES, thread_count
 from multilat.linalg.hashing import hash_rows
-from multilat.linalg.memory import budget_in_bytes, readable
+from multilat.linalg.memory import readable
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch, Source
 from multilat.progress import report
 
 _SAMPLE_ROWS = 100_000
 _SAMPLE_SHARE = 1 / 8  # of the budget; it exists raw, encoded and scaled, and twice while merging
-_WORKING_BYTES = 80_000_000
 _CHANCE_COPIES = 5
 
 
@@ -43,12 +43,11 @@ class Training:
         cls,
         source: Source,
         column_kinds: Mapping[str, str],
-        memory: str | float | None,
+        budget: int,
         device: str,
         allow_missing: bool,
     ) -> "Training":
         check_device(device)
-        budget = budget_in_bytes(memory)
         first = source.first.X
         if not first.shape[1]:
             raise MultilatError(
@@ -84,24 +83,25 @@ class Training:
         )
 
     @property
-    def held_bytes(self) -> int:
-        """What the sample, its scaled copy and the blocks at work take throughout a fit."""
-        return 3 * len(self.sample) * row_bytes(self.sample.X) + _WORKING_BYTES
+    def free_bytes(self) -> int:
+        """The budget, less the sample, its scaled copy and the blocks that the threads work on."""
+        held = 2 * len(self.sample) * row_bytes(self.sample.X)
+        return self.budget - held - thread_count() * THREAD_BYTES
 
     def require(self, size: float, remedy: str, every_row: bool = False) -> None:
-        """Refuse a job that needs `size` bytes more than the budget has, or rows that it cannot hold."""
-        rows, need = self.distinct_rows, size + self.held_bytes
+        """Refuse a job for which `size` more bytes, or all its rows, do not fit the budget."""
+        rows, need = self.distinct_rows, size + self.budget - self.free_bytes
         if every_row and not self.sample.complete:
             if rows > _SAMPLE_ROWS:
                 raise MultilatError(
-                    f"This fit would need {readable(need)} of memory for {rows:,} distinct rows, and "
-                    f"takes at most {_SAMPLE_ROWS:,}. {remedy}."
+                    f"This fit would need {readable(need)} of memory for {rows:,} distinct rows, "
+                    f"and takes at most {_SAMPLE_ROWS:,}. {remedy}."
                 )
             need = max(need, 1.05 * self.budget * rows / len(self.sample))
         if need > self.budget:
             raise MultilatError(
-                f"This fit of {rows:,} distinct rows needs {readable(need)} of memory, and the budget "
-                f"is {readable(self.budget)}. {remedy}, or raise the memory setting."
+                f"This fit of {rows:,} distinct rows needs {readable(need)} of memory, and the "
+                f"budget is {readable(self.budget)}. {remedy}, or raise the memory setting."
             )
 
     def everything(self) -> Sample:
@@ -145,7 +145,9 @@ def _kinds(X: Input, given: Mapping[str, str]) -> dict[str, Kind]:
     if isinstance(X, pl.DataFrame):
         return infer_kinds(X, given)
     if given:
-        raise MultilatError("column_kinds needs named columns. Pass X as a data frame.")
+        raise MultilatError(
+            "Column kinds are for tables, but these rows are a plain matrix of numbers."
+        )
     return {}
 
 

@@ -19,7 +19,8 @@ from multilat.solvers.regression import Kernel
 T = TypeVar("T", bound=Hashable)
 
 _MOST_LABELS = 100
-_LEAST_GAIN = 0.001  # share of the error that a later candidate must save; it also settles ties
+_LINE_STEPS = 3
+_LEAST_GAIN = 0.003  # share of the error that a later candidate must save; it also settles ties
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,18 @@ class Shape:
         return self.smoothing * (1 - float(Kernel(self.family, self.reach)(np.ones(1))[0]))
 
 
-TABLE_SHAPES = (Shape("laplace", 2), Shape("gauss", 1.7), Shape("gauss", 0.7))
-TEXT_SHAPES = (Shape("gauss", 1.7),)
-LINEAR_SHAPES = (Shape("gauss", 4),)  # so wide that it is linear
+def shapes_for(is_text: bool, linear: bool) -> tuple[Shape, ...]:
+    """The kernels worth trying, the likeliest first."""
+    if linear:
+        return (Shape("gauss", 4),)  # so wide that it is linear
+    if is_text:
+        return (Shape("gauss", 1.7),)
+    return Shape("laplace", 2), Shape("gauss", 1.7), Shape("gauss", 0.7)
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """Some encoded rows with their commonest labels. Shapes: truth (rows, labels); weights (rows,)."""
+    """Encoded rows with their commonest labels. Shapes: truth (rows, labels); weights (rows,)."""
 
     X: Matrix
     truth: np.ndarray
@@ -110,18 +115,22 @@ def choose_scaler(
 
 
 def choose_shape(trial: Trial, shapes: tuple[Shape, ...]) -> Shape:
-    """Find the smoothing, then the kernel; then, while it helps, a narrower or wider kernel."""
+    """Take turns at the kernel and the smoothing; a narrow kernel may go on narrowing."""
     error = cache(trial.error)
-    shape = _climb(shapes[0], error, _smoother_or_rougher)
-    best = _best([replace(other, smoothing=shape.smoothing) for other in shapes], error)
-    if best.family == "gauss" and len(shapes) > 1:
-        best = _climb(best, error, _narrower)
-    return shape if best == shape else _climb(best, error, _smoother_or_rougher)
+    shape = shapes[0]
+    for _ in range(2):
+        shape = _best(
+            [shape, *(replace(other, smoothing=shape.smoothing) for other in shapes)], error
+        )
+        shape = _climb(_climb(shape, error, _smoother_or_rougher), error, _narrower)
+    return shape
 
 
 def _smoother_or_rougher(shape: Shape) -> list[Shape]:
+    # A wide Gaussian is nearly linear, and needs more smoothing on all rows than on a pilot.
+    least = 0.08 if shape.family == "gauss" and shape.reach > 1 else 0.02
     steps = (shape.smoothing * 3, shape.smoothing / 3)
-    return [replace(shape, smoothing=step) for step in steps if 1e-3 < step < 10]
+    return [replace(shape, smoothing=step) for step in steps if least < step < 10]
 
 
 def _narrower(shape: Shape) -> list[Shape]:
@@ -144,19 +153,18 @@ def _best(candidates: Iterable[T], error: Callable[[T], float]) -> T:
 
 
 def _errors(outputs: np.ndarray, pilot: Pilot) -> np.ndarray:
-    """Squared errors once the outputs are stretched and cut to [0, 1], much as calibration will."""
-    best = None
-    for stretch in STRETCHES:
-        middle = 0.35
-        errors = (
-            np.sum(
-                (np.clip(middle + stretch * (outputs - middle), 0, 1) - pilot.truth) ** 2, axis=1
-            )
-            * pilot.weights
-        )
-        if best is None or errors.sum() < best.sum():
-            best = errors
-    return best
+    """Each row's squared error under the best rising line, not counting overshoot past 0 or 1.
 
-
-STRETCHES = (1, 1.3, 1.7, 2.3)
+    Calibration will undo any shrinkage, so the plain error would punish smoothing unfairly.
+    """
+    truth, weights = pilot.truth, pilot.weights[:, None]
+    is_low, is_high, fitted = truth == 0, truth == 1, outputs
+    for step in range(_LINE_STEPS + 1):
+        counted = weights * ~((is_low & (fitted < 0)) | (is_high & (fitted > 1)))
+        if step == _LINE_STEPS or not (total := counted.sum()):
+            break
+        offsets = outputs - np.vdot(counted, outputs) / total
+        weighted = counted * offsets
+        slope = max(np.vdot(weighted, truth) / (np.vdot(weighted, offsets) + 1e-12), 0)
+        fitted = np.vdot(counted, truth) / total + slope * offsets
+    return np.sum(counted * (fitted - truth) ** 2, axis=1)

@@ -1,5 +1,8 @@
 """Linear ridge regression on wide sparse rows, by conjugate gradients."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -7,48 +10,63 @@ from multilat.linalg.arrays import Array, like, namespace
 from multilat.linalg.products import sparse_product
 
 
-def linear_ridge(
-    X: sparse.csr_array,
-    targets: Array,
-    weights: np.ndarray,
-    penalty: float,
-    steps: int,
-    start: Array | None = None,
-) -> tuple[Array, Array]:
-    """Slopes and intercepts that minimise Σ weight·(target − x·slopes − intercept)² + penalty·slopes².
+@dataclass(frozen=True)
+class LinearRidge:
+    """Minimises Σ weight·(target − x·slopes − intercept)² + penalty·‖slopes‖².
 
-    A row with weight 0 is held out. Every output takes its own steps, but they share each pass
-    over X, which is centred only implicitly so that it stays sparse.
-
-    Shapes: X (rows, features); targets (rows, outputs); slopes and start (features, outputs).
+    X is centred only implicitly, so that it stays sparse.
     """
-    xp = namespace(targets)
-    row_weights, shares = like(weights[:, None], targets), like(weights / weights.sum(), targets)
 
-    def pulled_back(residuals: Array) -> Array:
-        return sparse_product(X.T, (residuals - shares @ residuals) * row_weights)
+    X: sparse.csr_array
+    weights: np.ndarray
+    penalty: float
+    scale: np.ndarray  # the preconditioner, (features,)
 
-    def dots(left: Array, right: Array) -> Array:
-        return xp.einsum("ij,ij->j", left, right)
+    @classmethod
+    def of(cls, X: sparse.csr_array, weights: np.ndarray, penalty: float) -> "LinearRidge":
+        """Evening out the diagonal lets rare features converge nearly as soon as common ones."""
+        return cls(X, weights, penalty, (weights @ X.power(2) + penalty) ** -0.5)
 
-    # Dividing by the diagonal lets rare features converge as quickly as common ones.
-    scale = like(1 / (weights @ X.power(2) + penalty)[:, None] ** 0.5, targets)
-    if start is None:
-        residual = pulled_back(targets)
-        slopes = xp.zeros_like(residual)
-    else:
-        residual = pulled_back(targets - sparse_product(X, start)) - penalty * start
-        slopes = xp.asarray(start, copy=True)
-    direction = residual * scale
-    size = dots(residual, direction)
-    for _ in range(steps):
-        change = pulled_back(sparse_product(X, direction))
-        change += penalty * direction
-        stride = size / (dots(direction, change) + 1e-30)
-        slopes += stride * direction
-        residual -= stride * change
-        scaled = residual * scale
-        size, previous = dots(residual, scaled), size
-        direction *= size / (previous + 1e-30)
-        direction += scaled
-    return slopes, shares @ (targets - sparse_product(X, slopes))
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.weights @ self.X / self.weights.sum()
+
+    def without(self, rows: slice) -> "LinearRidge":
+        weights = self.weights.copy()
+        weights[rows] = 0
+        return replace(self, weights=weights) if weights.any() else self
+
+    def solve(self, targets: Array, steps: int, start: Array | None = None) -> tuple[Array, Array]:
+        """Slopes and intercepts. Each output takes its own steps, but they share the passes over X.
+
+        Shapes: targets (rows, outputs); slopes and start (features, outputs).
+        """
+        xp, X = namespace(targets), self.X
+        weights, scale = like(self.weights[:, None], targets), like(self.scale[:, None], targets)
+        shares = like(self.weights / self.weights.sum(), targets)
+
+        def pulled_back(outputs: Array) -> Array:
+            outputs -= shares @ outputs
+            outputs *= weights
+            return sparse_product(X.T, outputs)
+
+        if start is None:
+            residual = pulled_back(xp.asarray(targets, copy=True))
+            slopes = xp.zeros_like(residual)
+        else:
+            residual = pulled_back(targets - sparse_product(X, start)) - self.penalty * start
+            slopes = xp.asarray(start, copy=True)
+        direction = residual * scale
+        size = xp.einsum("ij,ij->j", residual, direction)
+        for _ in range(steps):
+            change = pulled_back(sparse_product(X, direction))
+            change += self.penalty * direction
+            stride = size / (xp.einsum("ij,ij->j", direction, change) + 1e-30)
+            slopes += stride * direction
+            change *= stride
+            residual -= change
+            scaled = residual * scale
+            size, previous = xp.einsum("ij,ij->j", residual, scaled), size
+            direction *= size / (previous + 1e-30)
+            direction += scaled
+        return slopes, shares @ targets - like(self.mean, targets) @ slopes
