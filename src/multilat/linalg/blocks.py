@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import reduce
+from operator import add
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 CACHE_BYTES = 2**19  # for chains of element-wise steps, which should stay in a core's own cache
 PRODUCT_BYTES = 2**23  # for matrix products, which need a few hundred rows to reach full speed
+LANES = 16
 _DEVICE_BYTES = 2**28  # a GPU needs far more work per call
 _SMALL_PRODUCT = 5e7  # multiplications; not worth starting threads for
 _THINNEST_STRIP, _WIDEST_STRIP = 128, 512
@@ -30,8 +33,13 @@ def row_blocks(rows: int, row_bytes: int, block_bytes: int) -> list[slice]:
 def blocks_of(array: Array, block_bytes: int = CACHE_BYTES) -> list[slice]:
     """Row blocks of `array`, sized for its device."""
     if is_torch_array(array):
-        block_bytes = PRODUCT_BYTES if array.is_cpu else _DEVICE_BYTES
+        block_bytes = product_bytes(array)
     return row_blocks(array.shape[0], array.shape[1] * array.itemsize, block_bytes)
+
+
+def product_bytes(like: Array) -> int:
+    """The size of block that matrix products need on this array's device."""
+    return _DEVICE_BYTES if is_torch_array(like) and not like.is_cpu else PRODUCT_BYTES
 
 
 def strips(left: Array, columns: int) -> list[slice]:
@@ -57,6 +65,12 @@ def map_blocks(work: Callable[[B], T], blocks: list[B]) -> list[T]:
                 finally:
                     pool.shutdown(cancel_futures=True)
     return [work(block) for block in blocks]
+
+
+def sum_of_blocks(work: Callable[[B], T], blocks: list[B]) -> T:
+    """The sum of `map_blocks`, of which at most LANES terms exist at once."""
+    lanes = [blocks[start::LANES] for start in range(min(LANES, len(blocks)))]
+    return reduce(add, map_blocks(lambda lane: reduce(add, map(work, lane)), lanes))
 
 
 def fill(target: Array, work: Callable[[slice], Array], block_bytes: int = CACHE_BYTES) -> Array:

@@ -8,7 +8,7 @@ from multilat.features.scalings import candidate_scalers
 from multilat.models.model import Fit
 from multilat.models.plan import Effort, Plan, make_plan
 from multilat.models.relevance import Relevance, weigh_features
-from multilat.models.routes import exact, iterative, landmarks
+from multilat.models.routes import exact, hinge, iterative, landmarks
 from multilat.models.routes.job import Job, Solved
 from multilat.models.training import Training
 from multilat.models.tuning import Pilot, Trial, choose_scaler, choose_shape, shapes_for
@@ -30,7 +30,8 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     plan = make_plan(training, effort, next(iter(scalers.values())).is_sparse, route)
     report("Tuning")
     scaling, job, relevance = _tune(training, plan, effort, scalers)
-    solved = _SOLVERS[plan.route](job)
+    uses_hinge = plan.route == "landmarks" and plan.steps
+    solved = hinge.solve(job) if uses_hinge else _SOLVERS[plan.route](job)
     if relevance and plan.route == "exact" and relevance.rows == len(training.sample):
         _hold_out_from_weights(solved, job, relevance)
 

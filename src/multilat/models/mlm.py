@@ -22,7 +22,7 @@ from multilat.linalg.arrays import Array, Matrix, like, namespace, smallest
 from multilat.linalg.blocks import CACHE_BYTES, blocks_of, map_blocks
 from multilat.models.mlm_cases import Cases, Targets
 from multilat.models.model import Fit
-from multilat.models.summing import block_bytes, feature_blocks, sum_source
+from multilat.models.summing import block_bytes, feature_blocks, sum_products
 from multilat.models.training import Training
 from multilat.progress import report
 from multilat.solvers import landmarks
@@ -138,7 +138,7 @@ def _solve_by_sums(
     alpha: float,
 ) -> Solution:
     row_bytes = 8 * (basis.references.shape[0] + 2 * targets.width)
-    sums = sum_source(training, scaler, replace(basis), targets, row_bytes)
+    sums = sum_products(training, scaler, replace(basis), targets, row_bytes)
     coefficients, inverse = landmarks.solve(sums, alpha)
     del sums
     blocks = feature_blocks(mean_targets.shape[0], row_bytes, training.budget)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from multilat.features.inputs import row_bytes
+from multilat.linalg.blocks import LANES
 from multilat.linalg.cores import thread_count
 from multilat.models.summing import block_bytes
 from multilat.models.training import Training
+from multilat.solvers.hinge import REMEMBERED_STEPS
 
 Route = Literal["exact", "landmarks", "iterative"]
 ROUTES = get_args(Route)
@@ -21,16 +23,20 @@ class Effort:
     held_out_rows: int  # on the landmark route, where each costs extra
     tuning_rows: int
     relevance_rows: int  # for judging which features matter
+    wide: int  # sparse rows with more columns are better served by a linear model
     steps: int  # of conjugate gradients
+    hinge_steps: int  # on the landmark route; 0 keeps to least squares
 
 
 EFFORTS = {
-    "fast": Effort(2_000, 500, 16, 2_000, 3_000, 500, 0, 6),
-    "balanced": Effort(13_000, 4_000, 10, 3_000, 10_000, 1_500, 2_500, 12),
-    "best": Effort(30_000, 12_000, 4, 8_000, 30_000, 3_000, 6_000, 30),
+    "fast": Effort(2_000, 500, 16, 2_000, 3_000, 500, 0, 1_000, 6, 0),
+    "balanced": Effort(13_000, 4_000, 10, 3_000, 10_000, 1_500, 2_500, 4_000, 12, 8),
+    "best": Effort(30_000, 12_000, 4, 8_000, 30_000, 3_000, 6_000, 8_000, 30, 16),
 }
 
-_WIDE = 4_000  # sparse rows with more columns than this are better served by a linear model
+# The hinge gives up some rows for validation, and its steps cost in proportion to the labels.
+_FEWEST_HINGE_ROWS, _MOST_HINGE_LABELS = 10_000, 256
+_VALIDATION_SHARE = 1 / 8
 _FEWEST_LANDMARKS = 200
 _LABELS_AT_ONCE = range(4, 33)  # more would push the iterative route's slopes out of the cache
 _MOST_FOLDED_ROWS = 100_000
@@ -45,7 +51,8 @@ class Plan:
     landmarks: int = 0
     linear_columns: int = 0
     labels_at_once: int = 0
-    steps: int = 0
+    steps: int = 0  # of conjugate gradients, or of the hinge
+    cache_bytes: float = 0  # for features that the hinge would compute again at every step
 
 
 def make_plan(training: Training, effort: Effort, is_sparse: bool, wanted: str) -> Plan:
@@ -58,7 +65,7 @@ def make_plan(training: Training, effort: Effort, is_sparse: bool, wanted: str) 
         training.require(exact, _LEAVE_THE_ROUTE, every_row=True)
         return Plan("exact", rows, free - scores)
     iterative, need = _iterative(training, effort)
-    is_wide = is_sparse and training.sample.X.shape[1] > _WIDE
+    is_wide = is_sparse and training.sample.X.shape[1] > effort.wide
     if wanted == "iterative" or (wanted == "auto" and is_wide and need <= free):
         training.require(need, _LEAVE_THE_ROUTE)
         return iterative
@@ -82,19 +89,25 @@ def _landmarks(training: Training, effort: Effort, is_sparse: bool) -> Plan:
     sample, labels = training.sample, len(training.sample.labels.names)
     wanted_rows = max(effort.held_out_rows, min(10 * labels, 20_000))  # rare labels need more
     held_out = min(len(sample), _affordable_rows(training), wanted_rows)
+    is_plentiful = len(sample) >= _FEWEST_HINGE_ROWS and labels <= _MOST_HINGE_LABELS
+    if steps := effort.hinge_steps * is_plentiful:
+        held_out = min(held_out, int(len(sample) * _VALIDATION_SHARE) + 1)
     scores = held_out * _score_bytes(training)
+    # Per feature and label: the sums, or the hinge's slopes and the steps that it remembers.
+    tables = 4 * (LANES + 2 * REMEMBERED_STEPS + 12) if steps else 28
     landmarks = max(training.distinct_rows // effort.rows_per_landmark, _FEWEST_LANDMARKS)
     landmarks = min(landmarks, effort.landmarks, len(sample))
     columns = min(sample.X.shape[1], effort.linear_columns) if is_sparse else 0
 
     def need() -> float:
         size = landmarks + columns
-        return size * (24 * size + 28 * labels) + 2 * block_bytes(training.budget) + scores
+        return size * (24 * size + tables * labels) + 2 * block_bytes(training.budget) + scores
 
     while need() > training.free_bytes and landmarks + columns > _FEWEST_LANDMARKS:
         landmarks, columns = max(landmarks * 9 // 10, 1), columns * 9 // 10
     training.require(need(), "Use fewer labels")
-    return Plan("landmarks", held_out, training.free_bytes - scores, landmarks, columns)
+    spare, room = training.free_bytes - scores, training.free_bytes - need()
+    return Plan("landmarks", held_out, spare, landmarks, columns, steps=steps, cache_bytes=room / 2)
 
 
 def _score_bytes(training: Training) -> int:

@@ -1,9 +1,11 @@
-"""Fit a regression on a limited set of features by summing over every row of the source."""
+"""Sum over every row of the source, wherever the rows are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from operator import iadd
+from typing import TypeVar
 
+import numpy as np
 from scipy import sparse
 
 from multilat.features.encoder import Encoder
@@ -18,6 +20,9 @@ from multilat.models.sources import Batch
 from multilat.models.training import Training
 from multilat.solvers.landmarks import Sums, sum_blocks
 
+T = TypeVar("T")
+Summand = Callable[[Matrix, sparse.csr_array, np.ndarray], T]  # of scaled rows, labels, weights
+
 _MOST_BLOCK_BYTES = 2**27
 
 
@@ -29,40 +34,48 @@ def block_bytes(budget: int) -> int:
     return min(budget // 16, _MOST_BLOCK_BYTES)
 
 
-@dataclass(frozen=True)
-class _Summer:
-    """Sums one batch. It holds no rows, so that it can travel to a cluster's workers."""
-
-    encoder: Encoder
-    scaler: Scaler | RangeScaler
-    labels: LabelSpace
-    features: Callable[[Matrix], Array]
-    targets: Callable[[sparse.csr_array], Matrix]
-    row_bytes: int
-    budget: int
-
-    def __call__(self, batch: Batch) -> Sums:
-        encoded = self.encoder(batch.X)
-        check_finite(encoded, self.encoder, self.scaler.allows_missing, row_numbers=None)
-        X, truth = self.scaler(encoded), in_columns_of(self.labels, batch.labels, batch.truth)
-        return sum_blocks(
-            lambda rows: self.features(X[rows]),
-            lambda rows: self.targets(truth[rows]),
-            batch.weights,
-            feature_blocks(len(batch), self.row_bytes, self.budget),
-        )
-
-
 def sum_source(
+    training: Training, scaler: Scaler | RangeScaler, summand: Summand[T], stage: str
+) -> T:
+    """Add up `summand` of each batch. It may travel to a cluster's workers, so holds no rows."""
+    on_batch = partial(_on_batch, training.encoder, scaler, training.sample.labels, summand)
+    return training.source.reduce(on_batch, iadd, stage, training.sample.seen)
+
+
+def sum_products(
     training: Training,
     scaler: Scaler | RangeScaler,
     features: Callable[[Matrix], Array],
     targets: Callable[[sparse.csr_array], Matrix],
     row_bytes: int,
 ) -> Sums:
-    """`row_bytes` is what one row's features and targets take."""
-    sample = training.sample
-    summer = _Summer(
-        training.encoder, scaler, sample.labels, features, targets, row_bytes, training.budget
+    """The sums of least squares. `row_bytes` is what one row's features and targets take."""
+    summand = partial(products_of, features, targets, row_bytes, training.budget)
+    return sum_source(training, scaler, summand, "Summing over the rows")
+
+
+def products_of(
+    features: Callable[[Matrix], Array],
+    targets: Callable[[sparse.csr_array], Matrix],
+    row_bytes: int,
+    budget: int,
+    X: Matrix,
+    truth: sparse.csr_array,
+    weights: np.ndarray,
+) -> Sums:
+    blocks = feature_blocks(len(weights), row_bytes, budget)
+    return sum_blocks(
+        lambda rows: features(X[rows]), lambda rows: targets(truth[rows]), weights, blocks
     )
-    return training.source.reduce(summer, iadd, "Summing over the rows", sample.seen)
+
+
+def _on_batch(
+    encoder: Encoder,
+    scaler: Scaler | RangeScaler,
+    labels: LabelSpace,
+    summand: Summand[T],
+    batch: Batch,
+) -> T:
+    encoded = encoder(batch.X)
+    check_finite(encoded, encoder, scaler.allows_missing, row_numbers=None)
+    return summand(scaler(encoded), in_columns_of(labels, batch.labels, batch.truth), batch.weights)

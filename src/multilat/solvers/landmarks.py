@@ -55,19 +55,9 @@ def sum_blocks(
     return Sums(gram, cross)
 
 
-def solve(sums: Sums, ridge: Array | float, penalty: Array | None = None) -> tuple[Array, Inverse]:
-    """Coefficients that solve (ΦᵀWΦ + penalty + diag(ridge)) B = ΦᵀWT, and that matrix's inverse.
-
-    `penalty` is a square matrix that covers the first features.
-    """
-
-    def build() -> Array:
-        matrix = namespace(sums.gram).asarray(sums.gram, copy=True)
-        if penalty is not None:
-            matrix[: penalty.shape[0], : penalty.shape[0]] += penalty
-        return matrix
-
-    inverse = Inverse.of(build, ridge)
+def solve(sums: Sums, ridge: float, penalty: Array | float = 0.0) -> tuple[Array, Inverse]:
+    """Coefficients that solve (ΦᵀWΦ + penalty + ridge·I) B = ΦᵀWT, and that matrix's inverse."""
+    inverse = Inverse.of(lambda: sums.gram + penalty, ridge)
     return inverse.times(sums.cross), inverse
 
 
