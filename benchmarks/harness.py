@@ -15,6 +15,13 @@ def data_dir():
     return Path(os.environ["MULTILAT_DATA"])
 
 
+def chosen(names):
+    """Those of a benchmark's parts that the command line names, or else all of them."""
+    if unknown := set(sys.argv[1:]) - set(names):
+        sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(names)}.")
+    return sys.argv[1:] or list(names)
+
+
 def timed(job, runs=3, patience=5.0):
     """The job's result and its best time. Repeats stop once `patience` seconds are spent."""
     times = []

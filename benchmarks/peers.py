@@ -4,7 +4,7 @@ import tempfile
 import warnings
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 
 from multilat.linalg.arrays import densify
 
@@ -32,16 +32,21 @@ def one_vs_rest(C=1.0, jobs=None):
 
 def tuned_logistic(task):
     """C from four values and the threshold, by three-fold cross-validation."""
-    scaler = MaxAbsScaler() if sparse.issparse(task.X) else StandardScaler()
+    scaler = MaxAbsScaler() if sparse.issparse(task.X) else MinMaxScaler()
     X, X_test = with_small_indices(scaler.fit_transform(task.X)), scaler.transform(task.X_test)
+
+    def probabilities(C, train, rows):
+        with parallel_config("threading"):  # quicker than processes: LIBLINEAR releases the lock
+            return one_vs_rest(C, -1).fit(X[train], task.Y[train]).predict_proba(rows)
+
     results = []
     for C in (0.1, 1, 10, 100):
         held_out = np.empty(task.Y.shape)
         for train, test in KFold(3, shuffle=True, random_state=0).split(X):
-            held_out[test] = one_vs_rest(C, -1).fit(X[train], task.Y[train]).predict_proba(X[test])
+            held_out[test] = probabilities(C, train, X[test])
         results.append((*best_threshold(task.Y, held_out), C))
     _, threshold, C = max(results)
-    scores = one_vs_rest(C, -1).fit(X, task.Y).predict_proba(X_test)
+    scores = probabilities(C, slice(None), X_test)
     return scores, scores >= threshold
 
 
