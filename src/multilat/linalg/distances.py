@@ -18,7 +18,7 @@ from multilat.linalg.blocks import (
 from multilat.linalg.products import squared_norms
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
-_DENSE_SHARE = 0.025
+_DENSE_SHARE = 0.05
 # ‖a‖² + ‖b‖² − 2a·b is only known to a few roundings; below that, points count as equal.
 _ROUNDINGS = 8
 _STRIP = 2000  # columns

@@ -8,7 +8,7 @@ from multilat.linalg.arrays import Array, Matrix, like, namespace
 from multilat.linalg.blocks import empty, map_blocks, strips
 
 # A matrix that is fuller than this multiplies quicker as a dense one.
-_DENSE_SHARE = 0.05
+_DENSE_SHARE = 0.1
 
 
 def product(left: Array, right: Array) -> Array:
