@@ -1,0 +1,1 @@
+"""Texts and images to vectors, by pretrained encoders. Only `networks` needs PyTorch."""

@@ -1,0 +1,1 @@
+"""Pretrained encoders as PyTorch modules. Import this only after checking for the extra."""
