@@ -1,5 +1,6 @@
 """Find the thresholds that a rule asks for, on held-out scores."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,9 @@ _DEPTH = 6  # scores ranked per true label; a cut further down has an F1 under 2
 # 0.6 of the shared one: macro-F1 rewards finding rare labels more than micro-F1 does.
 _OWN_THRESHOLD_DOUBT = 3
 _RARE_LABEL_DISCOUNT = 0.6
+# Holding one of fewer rows out changes the fit so much that its scores say little about new rows.
+_FEWEST_TUNING_ROWS = 10
+_ROUNDING = 1e-12
 
 
 def tune_decision(
@@ -39,11 +43,14 @@ def tune_decision(
     def decision(threshold: float | np.ndarray | list[float]) -> Decision:
         return Decision(rule, np.full(labels, threshold, dtype=np.float64), fewest, most)
 
-    if fewest == most:
-        return decision(_NEVER)
-    if is_binary and most == 1 and rule.goal in ("probability", "recall"):
+    is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
+    if is_binary and most == 1 and rule.goal in ("probability", "recall") and not is_top_k:
         cut = _positive_class_cut(rule, held_out)
-        return Decision(rule, np.array([1 - cut + 1e-12, cut]), 1, 1)
+        # The likelier class settles a row that passes both thresholds or neither. With these it
+        # settles it as the cut does, which 1 − cut would not where probabilities round to 1.
+        return Decision(rule, np.array([0 if cut > 0.5 else _NEVER, cut]), 1, 1)
+    if fewest == most and rule.goal not in ("precision", "recall"):
+        return decision(_NEVER)
     if rule.level is not None and rule.goal == "probability":
         return decision(rule.level)
     if rule.goal == "cardinality" and cardinality_cut is not None:
@@ -53,10 +60,22 @@ def tune_decision(
         return Decision(rule, np.full(labels, _NEVER), fewest, most, row_counts=True)
     if rule.goal in F1_GOALS and rule.min_labels is None and held_out.always_labelled:
         fewest = 1
-    ranking = _Ranking.of(held_out, fewest, most, whole=rule.goal == "recall")
+    if (
+        rule.goal in F1_GOALS
+        and max(len(held_out.rows), held_out.weights.sum()) < _FEWEST_TUNING_ROWS
+    ):
+        return decision(0.5)
+    ranking = _Ranking.of(held_out, fewest, most, _depth(rule))
     if rule.goal == "macro_f1":
         return decision(_per_label_cuts(ranking, held_out))
     return decision(_shared_cut(rule, ranking, held_out))
+
+
+def _depth(rule: Rule) -> float:
+    """How many scores per true label must be ranked to find the rule's threshold."""
+    if rule.goal == "precision" and rule.level:
+        return max(_DEPTH, 1 / rule.level)
+    return _DEPTH if rule.level is None else np.inf
 
 
 @dataclass(frozen=True)
@@ -68,18 +87,20 @@ class _Ranking:
     labels: np.ndarray
     weights: np.ndarray
     hits: np.ndarray  # the weight again where the label is true, else 0
+    floor: float  # no pair that was left out scores more
 
     @classmethod
-    def of(cls, held_out: HeldOut, fewest: int, most: int, whole: bool) -> "_Ranking":
+    def of(cls, held_out: HeldOut, fewest: int, most: int, depth: float) -> "_Ranking":
         count, width = held_out.truth.shape
         table: Matrix = held_out.scores
         values = table.data if sparse.issparse(table) else table
-        place = values.size - _DEPTH * held_out.truth.nnz - 1
-        floor = np.partition(values.ravel(), place)[place] if place > 0 and not whole else 0
+        place = int(max(values.size - depth * (held_out.truth.nnz + 1) - 1, 0))
+        floor = np.partition(values.ravel(), place)[place] if place else 0
+        floor = np.nextafter(floor, 0 * floor)
 
         def candidates(block: slice) -> tuple[np.ndarray, ...]:
             scores = densify(held_out.scores[block])
-            keep = (scores >= floor) & (scores > 0)
+            keep = scores > floor
             if most < width:
                 keep &= best_of_rows(scores, most)
             if fewest:
@@ -93,19 +114,28 @@ class _Ranking:
         scores, rows, labels, true = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-scores)
         weights = held_out.weights[rows[order]]
-        return cls(scores[order], rows[order], labels[order], weights, weights * true[order])
+        hits = weights * true[order]
+        return cls(scores[order], rows[order], labels[order], weights, hits, float(floor))
 
     def take(self, pairs: np.ndarray) -> "_Ranking":
-        return _Ranking(*(column[pairs] for column in vars(self).values()))
+        columns = self.scores, self.rows, self.labels, self.weights, self.hits
+        scores, rows, labels, weights, hits = (column[pairs] for column in columns)
+        return _Ranking(scores, rows, labels, weights, hits, self.floor)
+
+    @property
+    def separable(self) -> np.ndarray:
+        """The pairs that a threshold can part from the next."""
+        return self.scores > np.append(self.scores[1:], -1)
 
     def cut(self, merit: np.ndarray) -> float:
         """The threshold just under the pair with most merit, among those that one can separate."""
-        scores = np.append(self.scores.astype(np.float64), 0)
-        merit = np.where(scores[:-1] > scores[1:], merit, -np.inf)
+        scores = np.append(self.scores.astype(np.float64), self.floor)
+        merit = np.where(self.separable, merit, -np.inf)
         if not np.isfinite(merit).any():
             return _NEVER
         best = merit.argmax()
-        return (min(scores[best], 1) + scores[best + 1]) / 2
+        above, below = min(scores[best], 1), scores[best + 1]
+        return max((above + below) / 2, np.nextafter(below, _NEVER))
 
     def f1(self, positives: float) -> np.ndarray:
         return 2 * np.cumsum(self.hits) / (np.cumsum(self.weights) + positives)
@@ -121,14 +151,26 @@ def _shared_cut(rule: Rule, ranking: _Ranking, held_out: HeldOut) -> float:
         return ranking.cut(np.cumsum(_row_f1_gains(ranking, sizes)))
     if rule.goal == "cardinality":
         return ranking.cut(-np.abs(given - positives))
-    reached = found / given if rule.goal == "precision" else found / max(positives, 1e-300)
-    merit = np.where(reached >= rule.level, found if rule.goal == "precision" else -given, -np.inf)
-    if (cut := ranking.cut(merit)) == _NEVER:
-        raise MultilatError(
-            f"No threshold gives a {rule.goal} of {rule.level:g} on the held-out rows with these "
-            "limits on labels per row. Ask for less."
+    if rule.goal == "precision":
+        precision = found / given
+        is_enough = _reaches(rule, ranking, precision, "abstains wherever it may")
+        return ranking.cut(np.where(is_enough, found, -np.inf))
+    is_enough = _reaches(rule, ranking, found / max(positives, 1e-300), "settles for that")
+    return ranking.cut(np.where(is_enough, -given, -np.inf) if is_enough.any() else found)
+
+
+def _reaches(rule: Rule, ranking: _Ranking, levels: np.ndarray, outcome: str) -> np.ndarray:
+    """The cuts that reach the wanted level. Having none only warns, as an error loses the fit."""
+    levels = np.where(ranking.separable, levels, -1)
+    is_enough = levels + _ROUNDING >= rule.level
+    if not is_enough.any():
+        warnings.warn(
+            f"No threshold meets the rule {rule} on the held-out rows. The highest {rule.goal} "
+            f"there is {np.floor(1000 * levels.max(initial=0)) / 1000:g}, and the model {outcome}. "
+            "Ask for less, or change the limits on labels per row; neither needs a new fit.",
+            stacklevel=2,
         )
-    return cut
+    return is_enough
 
 
 def _row_f1_gains(ranking: _Ranking, sizes: np.ndarray) -> np.ndarray:
@@ -164,7 +206,7 @@ def _positive_class_cut(rule: Rule, held_out: HeldOut | None) -> float:
         return rule.level
     both = _required(held_out, rule)
     second = HeldOut(both.rows, both.truth[:, [1]], both.scores[:, [1]], both.weights, both.method)
-    return _shared_cut(rule, _Ranking.of(second, 0, 1, whole=True), second)
+    return _shared_cut(rule, _Ranking.of(second, 0, 1, np.inf), second)
 
 
 def _required(held_out: HeldOut | None, rule: Rule) -> HeldOut:
