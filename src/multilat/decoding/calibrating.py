@@ -17,7 +17,7 @@ from multilat.decoding.logistic import Logistic
 from multilat.decoding.scores import Scores, sigmoid
 from multilat.linalg.blocks import CACHE_BYTES, blocks_of, fill, map_blocks, row_blocks
 from multilat.linalg.inverse import Inverse
-from multilat.linalg.products import lower_gram, product
+from multilat.linalg.products import lower_gram, product, transposed_product
 
 _FREE = -np.inf
 # For each of the evidence: what few rows fall back on, and the least that it may count.
@@ -43,20 +43,23 @@ class _Cells:
 
     @classmethod
     def draw(cls, outputs: np.ndarray, truth: sparse.csr_array, weights: np.ndarray) -> "_Cells":
-        floor = truth.sum() / outputs.size / 2 + 1e-9
+        positives = float(truth.sum())
+        floor = positives / outputs.size / 2 + 1e-9
         blocks = blocks_of(outputs, 4 * CACHE_BYTES)
-
-        def interest(rows: slice) -> np.ndarray:
-            return truth[rows].toarray() + np.clip(outputs[rows], 0, 1) + floor
-
-        rate = _CELLS / sum(map_blocks(lambda rows: interest(rows).sum(), blocks))
+        # A pair's chance follows its truth plus its output plus the floor.
+        total = sum(map_blocks(lambda rows: float(np.clip(outputs[rows], 0, 1).sum()), blocks))
+        rate = _CELLS / (total + positives + floor * outputs.size)
 
         def draw(rows: slice) -> tuple[np.ndarray, ...]:
-            chance = np.minimum(interest(rows) * (rate if outputs.size > _CELLS else np.inf), 1)
+            true = truth[rows].toarray()
+            chance = np.clip(outputs[rows], 0, 1)
+            chance += true
+            chance += floor
+            chance *= rate if outputs.size > _CELLS else np.inf
             drawn = np.random.default_rng(rows.start).random(chance.shape) < chance
             row, label = np.divmod(np.flatnonzero(drawn), chance.shape[1])
-            true = truth[rows].toarray()[row, label]
-            return row + rows.start, label, true, weights[rows][row] / chance[row, label]
+            weight = weights[rows][row] / np.minimum(chance[row, label], 1)
+            return row + rows.start, label, true[row, label], weight
 
         return cls(*map(np.concatenate, zip(*map_blocks(draw, blocks), strict=True)))
 
@@ -76,6 +79,7 @@ def calibrate(
     weights (rows,), with mean about 1. Overwrites the outputs.
     """
     prevalence = (weights @ truth + 0.5) / (weights.sum() + 1)
+    truth = truth.astype(outputs.dtype)
     cells = _Cells.draw(outputs, truth, weights)
     profiles = map_blocks(lambda rows: np.hstack(row_profile(outputs[rows])), blocks_of(outputs))
     profile = np.concatenate(profiles)[cells.rows].T
@@ -110,17 +114,22 @@ def _mix_labels(
     roots = np.sqrt(weights, dtype=logits.dtype)[:, None]
     chances = np.ones((len(logits), logits.shape[1] + 1), dtype=logits.dtype)
     fill(chances[:, :-1], lambda rows: sigmoid(logits[rows]))
-    errors = fill(np.empty_like(logits), lambda rows: truth[rows].toarray() - chances[rows, :-1])
     chances *= roots
-    errors *= roots
-    inverse = Inverse.of(lambda: lower_gram(chances), _MIXING_PENALTY)
-    mixing = inverse.times(product(chances.T, errors))
+    truth = (truth * roots).tocsr()
+    gram = np.tril(lower_gram(chances))
+    gram += np.tril(gram, -1).T
+    inverse = Inverse.of(gram.copy, _MIXING_PENALTY)
+    # The errors are truth − chances, so their product with the chances needs no dense pass.
+    mixing = inverse.times(transposed_product(chances, truth) - gram[:, :-1])
     fitted = product(chances, mixing)
     leverage = np.minimum(inverse.quadratic(chances), 0.99)[:, None]
     scale = 1 / ((1 - leverage) * roots)
-    return mixing, fill(
-        fitted, lambda rows: (fitted[rows] - leverage[rows] * errors[rows]) * scale[rows]
-    )
+
+    def held_out(rows: slice) -> np.ndarray:
+        errors = truth[rows].toarray() - chances[rows, :-1]
+        return (fitted[rows] - leverage[rows] * errors) * scale[rows]
+
+    return mixing, fill(fitted, held_out)
 
 
 def _trust_in_hints(cells: _Cells, logits: np.ndarray, hints: np.ndarray) -> float:
@@ -157,7 +166,7 @@ def _correct_each_label(
         if hints is not None:
             features[:, 2] = hints[:, labels].T
         prior = np.column_stack([pivot, np.ones_like(pivot), np.full_like(pivot, trust)])[:, :count]
-        true = truth[:, labels].T.astype(logits.dtype).toarray()
+        true = truth[:, labels].T.toarray()
         regression = Logistic(
             features, true, row_weights, prior, _OWN_FIRMNESS[:count], _OWN_LEAST[:count]
         )

@@ -43,15 +43,21 @@ def evidence(r: Array, prevalence: Array, best: Array, mean: Array, spread: Arra
         r,
         xp.sqrt(xp.clip(r, 0, None) + 0.003),
         r - best,
-        xp.asinh((r - prevalence) * (3 / xp.sqrt(prevalence * (1 - prevalence)))),
-        xp.asinh((r - mean) / spread),
+        _asinh((r - prevalence) * (3 / xp.sqrt(prevalence * (1 - prevalence)))),
+        _asinh((r - mean) / spread),
     ]
 
 
+def _asinh(x: Array) -> Array:
+    """Several times quicker than NumPy's own, which most processors run one number at a time."""
+    xp = namespace(x)
+    return xp.copysign(xp.log(xp.abs(x) + xp.sqrt(x * x + 1)), x)
+
+
 def row_profile(outputs: Array) -> tuple[Array, Array, Array]:
-    xp = namespace(outputs)
-    mean = xp.mean(outputs, axis=1, keepdims=True)
-    spread = xp.sqrt(xp.mean((outputs - mean) ** 2, axis=1, keepdims=True) + 1e-4)
+    xp, labels = namespace(outputs), outputs.shape[1]
+    mean = xp.sum(outputs, axis=1, keepdims=True) / labels
+    spread = xp.sqrt(xp.sum((outputs - mean) ** 2, axis=1, keepdims=True) / labels + 1e-4)
     return xp.max(outputs, axis=1, keepdims=True), mean, spread
 
 

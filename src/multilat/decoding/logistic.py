@@ -54,7 +54,8 @@ class Logistic:
         return (coefficients.astype(self.features.dtype)[:, None] @ self.features)[:, 0]
 
     def _hessian(self, curvature: np.ndarray) -> np.ndarray:
-        data = (self.features * curvature[:, None]) @ self.features.mT
+        # Dot products beat a matrix product when the result is this small.
+        data = np.vecdot((self.features * curvature[:, None])[:, None], self.features[:, :, None])
         return data + np.diag(self.firmness)
 
     def _expand(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
