@@ -51,7 +51,9 @@ def fit_correlation_ridge(
         alpha = float(typical * _PENALTIES[np.argmin(errors)])
         details |= {"penalties": typical * _PENALTIES, "errors": np.array(errors)}
 
-    coefficients = ridge.weights(alpha) @ like(matrix, targets)
+    weights = ridge.weights(alpha)
+    details["weights"] = to_numpy(weights)
+    coefficients = weights @ like(matrix, targets)
     intercept = ridge.target_mean - ridge.feature_mean @ coefficients
     regression = (
         Regression(intercept, basis, coefficients)
