@@ -14,3 +14,11 @@ def data_dir():
     if not os.environ.get("MULTILAT_DATA"):
         pytest.skip("set MULTILAT_DATA to the folder of public data sets")
     return Path(os.environ["MULTILAT_DATA"]).resolve()
+
+
+@pytest.fixture(params=["cpu", "torch"])
+def device(request):
+    """Runs a test on NumPy arrays, and on PyTorch tensors where PyTorch is installed."""
+    if request.param == "torch":
+        pytest.importorskip("torch")
+    return request.param

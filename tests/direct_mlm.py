@@ -42,7 +42,7 @@ class DirectMLM:
         self.solver = np.linalg.pinv(D.T @ D + self.alpha * np.eye(D.shape[1])) @ D.T
         self.B, H = self.solver @ delta, D @ self.solver
         leverage = np.diag(H)[:, None]
-        held_out = (H @ delta - leverage * delta) / (1 - leverage)
+        self.held_out = held_out = (H @ delta - leverage * delta) / (1 - leverage)
         self.losses = [
             ranking_loss_and_lrap(Y, self.weighted_mean(held_out, power))[0] for power in POWERS
         ]
