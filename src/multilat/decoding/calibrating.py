@@ -33,7 +33,7 @@ _CELLS = 20_000
 
 
 @dataclass(frozen=True)
-class _Cells:
+class Cells:
     """A weighted sample of (row, label) pairs, which mostly skips the clear negatives."""
 
     rows: np.ndarray
@@ -42,7 +42,7 @@ class _Cells:
     weights: np.ndarray
 
     @classmethod
-    def draw(cls, outputs: np.ndarray, truth: sparse.csr_array, weights: np.ndarray) -> "_Cells":
+    def draw(cls, outputs: np.ndarray, truth: sparse.csr_array, weights: np.ndarray) -> "Cells":
         positives = float(truth.sum())
         floor = positives / outputs.size / 2 + 1e-9
         blocks = blocks_of(outputs, 4 * CACHE_BYTES)
@@ -80,7 +80,7 @@ def calibrate(
     """
     prevalence = (weights @ truth + 0.5) / (weights.sum() + 1)
     truth = truth.astype(outputs.dtype)
-    cells = _Cells.draw(outputs, truth, weights)
+    cells = Cells.draw(outputs, truth, weights)
     profiles = map_blocks(lambda rows: np.hstack(row_profile(outputs[rows])), blocks_of(outputs))
     profile = np.concatenate(profiles)[cells.rows].T
     views = evidence(outputs[cells.rows, cells.labels], prevalence[cells.labels], *profile)
@@ -132,7 +132,7 @@ def _mix_labels(
     return mixing, fill(fitted, held_out)
 
 
-def _trust_in_hints(cells: _Cells, logits: np.ndarray, hints: np.ndarray) -> float:
+def _trust_in_hints(cells: Cells, logits: np.ndarray, hints: np.ndarray) -> float:
     """The hints' coefficient, or 0 where they bring no clear gain."""
     logit, hint = logits[cells.rows, cells.labels], hints[cells.rows, cells.labels]
     regression = cells.regression(
