@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from multilat import AutoClassifier, CorrelationRidgeClassifier
 from multilat.decoding.calibrating import calibrate
@@ -31,6 +32,7 @@ def generated(rows, labels, seed, exclusive=False):
     "estimator", [AutoClassifier(), CorrelationRidgeClassifier(references=200)]
 )
 @pytest.mark.parametrize(("labels", "exclusive"), [(12, False), (2, True), (6, True)])
+@threadpool_limits.wrap(limits=1)  # on a busy machine, BLAS threads spin for many seconds
 def test_of_new_rows_given_a_probability_that_share_has_the_label(estimator, labels, exclusive):
     random = np.random.default_rng(0)
     X = random.normal(size=(6000, 4))

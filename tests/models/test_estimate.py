@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, evaluate, load
 from multilat.errors import MultilatError
@@ -41,6 +42,7 @@ def test_random_labels_show_no_skill(estimator, copies, exclusive):
     assert metrics["micro_f1"] < (0.31 if exclusive else 0.42)  # giving every label scores 0.4
 
 
+@threadpool_limits.wrap(limits=1)  # on a busy machine, BLAS threads spin for many seconds
 def test_random_labels_show_no_skill_on_a_validation_split():
     random = np.random.default_rng(0)
     X, Y = random.normal(size=(10_000, 20)), random.random((10_000, 4)) < 0.25
@@ -104,12 +106,12 @@ def test_a_rule_set_after_saving_equals_a_fit_with_it(estimator, rule, tmp_path)
 def test_abstaining_reaches_the_precision_on_new_rows_and_reports_the_share_answered():
     X, Y = learnable(4000, 0)
     classes = np.array(["a", "b", "c"])[Y[:, :2].sum(axis=1)]
-    model = AutoClassifier(threshold="precision=0.8").fit(X[:1500], classes[:1500])
-    given = model.predict(X[1500:])
+    model = AutoClassifier(threshold="precision=0.8").fit(X[:1400], classes[:1400])
+    given = model.predict(X[1400:])
     answered = np.not_equal(given, None)
     assert 0.1 < answered.mean() < 0.9
     assert model.estimate().answered == pytest.approx(answered.mean(), abs=0.04)
-    assert np.mean(given[answered] == classes[1500:][answered]) == pytest.approx(0.8, abs=0.04)
+    assert np.mean(given[answered] == classes[1400:][answered]) == pytest.approx(0.8, abs=0.04)
 
 
 def test_a_precision_out_of_reach_keeps_the_fit():
