@@ -146,3 +146,23 @@ def test_emotions_from_file_to_predictions(run, data_dir):
     assert fitted.json["metrics"]["micro_f1"] == pytest.approx(0.715, abs=0.002)
     assert run("evaluate", "m.multilat", test, "--json").json["metrics"] == fitted.json["metrics"]
     assert run("predict", "m.multilat", test, "--scores").table.shape == (202, 7)
+
+
+def test_refits_by_time_report_the_share_answered(run, shapes):
+    shapes(300, seed=0).with_row_index("day").write_csv("days.csv")
+    held_out = run("fit", "days.csv", "--time", "day", "--threshold", 0.99, "--json").json[
+        "held_out"
+    ]
+    assert 0.1 < held_out["answered"] < 1
+
+
+def test_column_kinds_apply_to_a_sparse_arff(run):
+    names = ["serial", "size", "shop"]
+    lines = ["@relation 'shops: -C -2'", *(f"@attribute {name} numeric" for name in names)]
+    lines += ["@attribute odd {0,1}", "@attribute even {0,1}", "@data"]
+    lines += [f"{{0 {n + 1},1 {n % 7 + 1},2 {n % 4 + 1},{4 - n % 2} 1}}" for n in range(60)]
+    Path("shops.arff").write_text("\n".join(lines))
+    kinds = ["--column", "serial=id", "--column", "shop=category"]
+    fitted = run("fit", "shops.arff", *kinds, "-o", "m", "--json").json
+    assert fitted["column_kinds"] == {"serial": "id", "size": "number", "shop": "category"}
+    assert run("predict", "m", "shops.arff").table.rows()[:2] == [("1", "even"), ("2", "odd")]

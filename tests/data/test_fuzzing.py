@@ -83,7 +83,7 @@ def test_damaged_text_is_read_or_explained(read, name):
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "npz", "csv.gz"])
 def test_cut_binary_file_is_explained(read, tmp_path, suffix):
-    write_dataset(read(SAMPLES["b.csv"]), path := tmp_path / f"whole.{suffix}")
+    write_dataset(read(SAMPLES["b.csv"], "-2:"), path := tmp_path / f"whole.{suffix}")
     whole = path.read_bytes()
     for length in range(1, len(whole), len(whole) // 10):
         with pytest.raises(MultilatError, match="Cannot read"):

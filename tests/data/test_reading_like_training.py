@@ -71,7 +71,7 @@ def test_prediction_on_plain_lines_of_text(read):
 
 
 def test_label_columns_follow_training(read):
-    like = read("n,a,b\n5,1,0\n6,0,1\n").layout
+    like = read("n,a,b\n5,1,0\n6,0,1\n", "a:b").layout
     assert read("B,n,A\n0,5,1\n", like=like).y.to_dicts() == [{"a": 1, "b": 0}]
     with pytest.raises(MultilatError, match="lacks the label columns 'b'"):
         read("n,a\n5,1\n", like=like)

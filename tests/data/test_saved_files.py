@@ -207,3 +207,13 @@ def test_percentages_are_fractions_as_in_a_spreadsheet(read):
 def test_long_chinese_file(read, encoding, shift):
     text = "t" * shift + "ext,label\n" + "今天的比赛非常精彩,体育\n" * 12_000
     assert read(text.encode(encoding)).label_names == ["体育"]
+
+
+@pytest.mark.parametrize("negative", ["(1,200.50)", "1,200.50-", "($1,200.50)"])
+def test_negatives_as_accountants_write_them(read, negative):
+    data = read(f'balance,label\n"{negative}",a\n3.5,b\n"{negative}",a\n7,b\n')
+    assert data.X["balance"].to_list() == [-1200.5, 3.5, -1200.5, 7]
+
+
+def test_a_label_with_a_stray_full_stop_is_pointed_out(read):
+    assert "full stop: 'gold.'" in " ".join(read("n,label\n1,gold\n2,gold.\n3,tin\n").notes)

@@ -71,7 +71,7 @@ def test_lists_that_start_late_are_not_taken_for_classes(save):
 def test_errors_in_late_blocks_count_rows_from_the_top(save):
     path = save("n,a,b\n" + "5,1,0\n6,0,1\n" * 100 + "7,0,2\n")
     with pytest.raises(MultilatError, match="row 201"):
-        list(open_shards(path))
+        list(open_shards(path, "a:b"))
 
 
 def test_json_key_that_a_whole_block_leaves_out(save):
@@ -93,7 +93,7 @@ def test_prediction_file_without_rows(read, save):
 
 def test_columns_that_start_blank(save):
     path = save("n,text,a,b,c\n" + ",hi,x,,\n,ho,,x,\n" * 100 + "1.5,ha,,,x\n")
-    shards = open_shards(path)
+    shards = open_shards(path, "a:c")
     assert shards.layout.columns == {"n": "number", "text": "string"}
     last = list(shards)[-1]
     assert (last.X.row(-1), last.y.row(-1)) == ((1.5, "ha"), (0, 0, 1))

@@ -85,7 +85,7 @@ def test_output_that_is_an_input_is_refused(save, tmp_path):
 SOURCES = {
     "lists.csv": "text,n,labels\n@you it's,1.5,a|b\n\"''=x\n2\",,\n-,3,b\n",
     "classes.csv": "code,day,kind\n007,2024-01-31,-a\n008,2024-02-01,b c\n009,,-a\n",
-    "flags.csv": "n,m,a,b\n1.5,0,1,0\n0,2.5,0,0\n0,0,1,0\n",
+    "flags.csv": "x1,x2,a,b\n1.5,0,1,0\n0,2.5,0,0\n0,0,1,0\n",
     "indices.txt": "3 3 2\n0,1 0:1.5\n 2:2\n1\n",
     "classes.svm": "3 1:1.5\n-1 2:2\n3\n",
 }
@@ -108,3 +108,13 @@ def test_written_dataset_reads_back(read, tmp_path, name, suffix):
     data = read(SOURCES[name], labels, name, blank="none")
     write_dataset(data, path := tmp_path / f"out.{suffix}")
     assert contents(read_dataset(path, labels)) == contents(data)
+
+
+def test_a_workbook_that_cannot_be_saved_is_explained(tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("zipfile.ZipFile.write", full_disk)
+    with pytest.raises(MultilatError, match=r"Cannot write .*out.xlsx: No space left"):
+        write_table([pl.DataFrame({"n": [1]})], tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -94,7 +94,7 @@ def test_row_with_a_blank_class_is_left_out_and_counted(read):
     assert "Unlabelled rows left out: 2." in data.notes
 
 
-@pytest.mark.parametrize("text", ["n,labels\n5,a|b\n6,\n7,b\n", "n,a,b\n5,1,1\n6,,\n7,0,1\n"])
+@pytest.mark.parametrize("text", ["n,labels\n5,a|b\n6,\n7,b\n", "n,y1,y2\n5,1,1\n6,,\n7,0,1\n"])
 def test_blank_labels_must_be_explained(read, text):
     with pytest.raises(MultilatError, match=r"row 2.*--blank none.*--blank skip"):
         read(text)
@@ -119,7 +119,7 @@ def test_measurements_are_not_classes(read):
 def test_take_picks_rows_in_every_form(read):
     assert read(column("a", "b", "c")).take([2, 0]).y.tolist() == ["c", "a"]
     assert read(column("a|b", "b")).take([False, True]).y == [["b"]]
-    part = read("n,a,b\n5,1,0\n6,0,1\n").take(slice(1, None))
+    part = read("n,a,b\n5,1,0\n6,0,1\n", "a:b").take(slice(1, None))
     assert (len(part), part.X.rows(), part.y.rows()) == (1, [(6,)], [(0, 1)])
     assert len(part.take([])) == 0
 
@@ -133,3 +133,31 @@ def test_labels_joined_by_spaces_are_not_taken_for_classes(read):
         "good", "bad", *(f"{a} {b}" for a in ("very", "not", "so") for b in ("good", "bad"))
     )
     assert read(opinions).y[2] == "very good"
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("age,income,smoker,asthma,gout", ["31,2.5", "48,3.5"]),
+        ("x1,x2,x3,asthma,gout", ["31,2.5", "48,3.5"]),
+        ("age,income,is_member,is_late,is_fraud", ["31,2.5", "48,3.5"]),
+        ("id,text,verified,mood_calm,mood_sad", ["7,so still", "8,so grey"]),
+    ],
+)
+def test_a_yes_no_column_that_may_be_a_feature_is_not_taken_for_a_label(read, header, cells):
+    names, text = header.split(","), f"{header}\n{cells[0]},1,0,1\n{cells[1]},0,1,1\n"
+    with pytest.raises(MultilatError, match=f"may be features.*--labels '{names[2]}:{names[4]}'"):
+        read(text)
+    assert read(text, "-2:").X.columns == names[:3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,text,calm,sad\n7,so still,1,0\n8,so grey,0,1\n",
+        "x1,x2,calm,sad\n31,2.5,1,0\n48,3.5,0,1\n",
+        "age,income,mood_calm,mood_sad\n31,2.5,1,0\n48,3.5,0,1\n",
+    ],
+)
+def test_a_block_of_labels_is_found_where_the_other_columns_leave_no_doubt(read, text):
+    assert read(text).label_names == text.split("\n")[0].split(",")[2:]

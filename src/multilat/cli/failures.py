@@ -36,8 +36,6 @@ def explaining_failures() -> Iterator[None]:
     except Exception as error:
         if type(error).__name__ == "OutOfMemoryError":  # PyTorch's, known without importing it
             _stop(_OUT_OF_MEMORY, _FAILED)
-        if error.args and isinstance(error.args[0], OSError):  # how XlsxWriter meets a full disk
-            _stop(f"Error: {error.args[0].strerror}.", _FAILED)
         raise
 
 

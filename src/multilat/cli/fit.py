@@ -109,7 +109,7 @@ def _fit(
     rows: Any
     with progress():
         if scheduler:
-            rows = open_shards(data, **settings)
+            rows = open_shards(data, memory=estimator.memory, **settings)
         elif given(splitting):
             rows = read_dataset(data, **settings)
         else:

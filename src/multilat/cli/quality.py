@@ -1,6 +1,5 @@
 """Print metrics, overall and by label."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -104,5 +103,5 @@ def _trade_off(result: "Estimate") -> dict[str, Any]:
     return {  # rounded, so that a level that is met exactly does not look missed
         "precision": round(f1 * recall / (2 * recall - f1), 10) if f1 else 0.0,
         "recall": round(recall, 10),
-        "answered": None if math.isnan(result.answered) else result.answered,
+        "answered": result.answered,
     }

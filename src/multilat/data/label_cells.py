@@ -23,6 +23,7 @@ from multilat.data.options import NO_SEPARATOR, Options, option
 from multilat.errors import MultilatError, listing
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+)?")
+_JOINER = "\0"  # no name holds it
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,10 @@ def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Opt
     trained = options.trained
     separator = None
     if cells.dtype.is_nested():
-        lists = cells.cast(pl.List(pl.String)).to_list()
-        parsed = [[name.strip() for name in row or () if name and name.strip()] for row in lists]
-        codes, blank, is_lists = np.arange(len(cells)), cells.is_null().to_numpy(), True
+        joined = pl.first().cast(pl.List(pl.String)).list.join(_JOINER)
+        written, codes = _distinct(cells.to_frame().lazy().select(joined).collect().to_series())
+        parsed = [split_cell(cell, _JOINER) for cell in written]
+        blank, is_lists = cells.is_null().to_numpy(), True
     else:
         written, codes = _distinct(cells)
         written = _plain_integers(written)
@@ -121,6 +123,8 @@ def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Opt
     notes = [f"Labels: {'lists' if is_lists else 'one class per row'} in column {column!r}."]
     if merged := [f"{old} = {new}" for old, new in spelling.items() if old != new]:
         notes.append(f"Spellings read as one label: {listing(merged)}.")
+    if stopped := [name for name in names if name.endswith(".") and name[:-1] in spelling]:
+        notes.append(f"Labels kept apart that differ only by a full stop: {listing(stopped)}.")
     if separator == NO_SEPARATOR and not (options.list_separator or options.like):
         notes.append(
             f"Commas are kept in class names; {option('list_separator', ',')} splits them."

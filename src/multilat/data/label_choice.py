@@ -1,6 +1,7 @@
 """Find the columns that hold the labels."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from multilat.data.contents import Columns, Table, as_text
 from multilat.data.flags import holds_flags
 from multilat.data.layout import Layout
 from multilat.data.names import fold, match_names, select_columns
-from multilat.data.options import Options
+from multilat.data.options import Options, option
 from multilat.errors import MultilatError, listing
 
 _SURE_NAME = re.compile(r"labels?|class(es)?|targets?|y|标签|类别")
@@ -19,6 +20,9 @@ _LIKELY_NAME = re.compile(r"tags?|topics?|categor(y|ies)|genres?")
 _NUMBERED_NAME = re.compile(r"(label|class|target|tag|topic|y)s?([\W_].+|\d+)")
 _HOW = "with --labels (labels=): a name, names joined by commas, a glob or a range first:last."
 _MOST_INTEGER_CLASSES = 30
+_MANY_MEASUREMENTS = 20  # so many, and no yes/no among them, come from an instrument or a model
+_STEM = re.compile(r"(?!(?:is|has)[\W_])[^\W\d_]+(?=[\W\d_])")
+_ID_NAME = re.compile(r"(.*[\W_])?id")
 
 
 def choose_label_columns(table: Table, options: Options) -> list[str]:
@@ -38,7 +42,7 @@ def choose_label_columns(table: Table, options: Options) -> list[str]:
     fitted_in_python = features and options.trained.label_form is None
     if fitted_in_python and (len(spare) == 1 or all(map(holds_flags, spare.values()))):
         return list(spare)
-    return _guess(spare, has_features=bool(features))
+    return _guess(spare, bool(features), options.trained.width)
 
 
 def stated_label_columns(names: list[str], declared: list[str], options: Options) -> list[str]:
@@ -77,11 +81,12 @@ def _surplus(columns: Columns, trained: Layout) -> list[str]:
     """Features without names go by position, so labels that came along must be set aside."""
     if not trained.columns and len(columns) > trained.width > 0:
         with suppress(MultilatError):
-            return _guess(columns, has_features=False)
+            return _guess(columns, has_features=False, width=trained.width)
     return []
 
 
-def _guess(columns: Columns, has_features: bool) -> list[str]:
+def _guess(columns: Columns, has_features: bool, width: int) -> list[str]:
+    """`width` is the number of features that training had, or 0."""
     names = list(columns)
     sure = [name for name in names if _SURE_NAME.fullmatch(fold(name))]
     if "x" in map(fold, names) and len(names) > 2:
@@ -97,7 +102,15 @@ def _guess(columns: Columns, has_features: bool) -> list[str]:
     others = [name for name in names if name not in flagged and _could_be_labels(columns[name])]
     likely = sure or [name for name in names if _LIKELY_NAME.fullmatch(fold(name))]
     if len(flags) > 1 and not likely and _stand_together(flags, others, columns, has_features):
-        return _with_unused(flags, columns)
+        block = _with_unused(flags, columns)
+        is_settled = has_features or 0 < width == len(names) - len(block)
+        if is_settled or _holds_no_feature(block, others, columns):
+            return block
+        raise MultilatError(
+            f"The yes/no columns {listing(block, 12)} may be labels, but some may be features. "
+            f"If all are labels, give {option('labels', f'{block[0]}:{block[-1]}')}; if not, "
+            f"name them {_HOW}"
+        )
     candidates = list(dict.fromkeys([*likely, *others, *flags]))
     if len(candidates) == 1 and (likely or candidates[0] in (names[0], names[-1])):
         return candidates
@@ -119,6 +132,31 @@ def _stand_together(
     spelled_alike = len({columns[name].dtype.is_numeric() for name in flags}) == 1
     at_start = names[: len(flags)] == flags and not others
     return spelled_alike and (at_start or names[-len(flags) :] == flags)
+
+
+def _holds_no_feature(block: list[str], others: list[str], columns: Columns) -> bool:
+    """A yes/no feature looks just like a label, so the names or the other columns must tell."""
+    rest = [name for name in columns.keys() - block if not _ID_NAME.fullmatch(fold(name))]
+    stems = set(map(_stem, rest))
+    if others or stems.intersection(map(_stem, block)) - {None}:
+        return False
+    stem, sharing = Counter(map(_stem, block)).most_common(1)[0]
+    if stem and 2 * sharing > len(block):  # as in mood_calm, mood_sad
+        return sharing == len(block)
+    measured = sum(not _holds_words(columns[name]) for name in rest)
+    is_series = len(rest) > 1 and len(stems) == 1 and None not in stems  # as in x1, x2
+    return not measured or is_series or measured >= _MANY_MEASUREMENTS
+
+
+def _stem(name: str) -> str | None:
+    found = _STEM.match(fold(name))
+    return found[0] if found else None
+
+
+def _holds_words(cells: pl.Series) -> bool:
+    """Texts and file names do; numbers and dates do not."""
+    sample = as_text(_sample(cells))
+    return 2 * sample.str.contains(r"\p{L}{2}").sum() >= len(sample)
 
 
 def _with_unused(flags: list[str], columns: Columns) -> list[str]:

@@ -15,6 +15,7 @@ _SPELLING = {
     for mark, grouping in _GROUPING.items()
 }
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_ACCOUNTANTS_NEGATIVE = r"^\(([^()]*\d[^()]*)\)$|^(.*\d)-$"  # (5) and 5-
 _CODE = r"^0\d+$|^\d{16,}$"  # as a number it would lose its zeros, or its last digits
 
 
@@ -70,6 +71,7 @@ def unit(cells: pl.Series) -> str | None:
 
 def _bare(cells: pl.Series) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    cells = cells.str.replace(_ACCOUNTANTS_NEGATIVE, "-$1$2")
     cells = cells.str.replace("^-([$€£¥])", "$1-")
     return cells.str.replace(_UNIT, "") if unit(cells) else cells
 

@@ -1,16 +1,19 @@
 """What the caller asked of a reader."""
 
 import codecs
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from multilat.data import limits
 from multilat.data.layout import Blank, ColumnType, DateOrder, Layout
 from multilat.errors import MultilatError, listing
 
 Split = Literal["train", "test"]
 NO_SEPARATOR = "none"
+_BLOCK_SHARE = 1 / 100  # of the budget; parsing a block takes up to ten times its size
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Options:
     list_separator: str | None = None
     decimal: str | None = None
     date_order: DateOrder | None = None
+    budget: float = math.inf  # bytes of memory, where rows are streamed
 
     def __post_init__(self) -> None:
         _check("split", self.split, get_args(Split))
@@ -41,6 +45,10 @@ class Options:
             raise MultilatError(
                 f"There is no encoding {self.encoding!r}. Try utf-8, cp1252 or gbk."
             ) from None
+
+    @property
+    def block_bytes(self) -> int:
+        return int(min(limits.BLOCK_BYTES, self.budget * _BLOCK_SHARE))
 
     @property
     def label_file(self) -> Path | None:

@@ -17,6 +17,7 @@ from multilat.data.options import Options
 from multilat.data.reading import NO_ROWS, interpret, read_files
 from multilat.data.sources import File, Source, blaming, find_files
 from multilat.errors import MultilatError
+from multilat.linalg.memory import budget_in_bytes
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,18 @@ class Shards:
 
 
 def open_shards(
-    source: Source, labels: str | Sequence[str] | None = None, **settings: Any
+    source: Source,
+    labels: str | Sequence[str] | None = None,
+    *,
+    memory: str | float | None = None,
+    **settings: Any,
 ) -> Shards:
-    """Open a file or a folder of shards. The arguments are those of `read_dataset`.
+    """Open a file or a folder of shards, in blocks that suit the budget `memory`.
 
-    The first block settles the columns' types and the labels' form, unless `like` does.
+    The other arguments are those of `read_dataset`. The first block settles the columns' types
+    and the labels' form, unless `like` does.
     """
-    options = Options(labels, **settings)
+    options = Options(labels, budget=budget_in_bytes(memory), **settings)
     files = find_files(source, options)
     if not hasattr(files[0].reader, "parts"):
         whole = read_files(files, options)

@@ -127,7 +127,8 @@ def _in_folder(folder: Path, options: Options) -> list[File]:
         data = [path for path in texts if _format(path, options) in ("libsvm", "fasttext")]
     if data:
         chosen = _of_split(data, options.split)
-        files = [File(path, _format(path, options), str(path)) for path in chosen]
+        chosen = [path for path in chosen if not _is_json_without_rows(path)] or chosen
+        files = [_shard(path, options) for path in chosen]
         if files[0].format == "idx":
             return [next((f for f in files if "images" in f.path.name), files[0])]
         if len(files) > 1 and len({file.format for file in files}) > 1:
@@ -139,6 +140,16 @@ def _in_folder(folder: Path, options: Options) -> list[File]:
     if parts and (parts := parts + [p for p in entries if p.is_dir() and _words(p) & others])[1:]:
         return _in_folder(_of_split(parts, options.split)[0], options)
     return [File(folder, "image_folder", str(folder))]
+
+
+def _shard(path: Path, options: Options) -> File:
+    with blaming(str(path)):
+        return File(path, _format(path, options), str(path))
+
+
+def _is_json_without_rows(path: Path) -> bool:
+    """JSON Lines has no header, so a partition without rows is written as an empty file."""
+    return _BY_SUFFIX.get(path.suffix.lower()) == "json_records" and not path.stat().st_size
 
 
 def visible(folder: Path) -> list[Path]:

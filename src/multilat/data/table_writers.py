@@ -90,6 +90,7 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, metadata: dict[st
 
 def _write_excel(frames: Iterable[pl.DataFrame], path: Path) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     settings = {
         "constant_memory": True,
@@ -97,23 +98,29 @@ def _write_excel(frames: Iterable[pl.DataFrame], path: Path) -> None:
         "nan_inf_to_errors": True,
         "remove_timezone": True,
     }
-    with Workbook(path, settings) as workbook:
-        sheet = workbook.add_worksheet()
-        for row, values in enumerate(_excel_rows(frames)):
-            for column, value in enumerate(values):
-                # Excel keeps 15 digits, which would change a long id.
-                is_text = isinstance(value, str) or (type(value) is int and abs(value) >= 10**15)
-                failed = (
-                    sheet.write_string(row, column, str(value))
-                    if is_text
-                    else sheet.write(row, column, value)
+    try:
+        with Workbook(path, settings) as workbook:
+            _fill_sheet(workbook.add_worksheet(), frames)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError, as for every other format
+
+
+def _fill_sheet(sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
+    for row, values in enumerate(_excel_rows(frames)):
+        for column, value in enumerate(values):
+            # Excel keeps 15 digits, which would change a long id.
+            is_text = isinstance(value, str) or (type(value) is int and abs(value) >= 10**15)
+            failed = (
+                sheet.write_string(row, column, str(value))
+                if is_text
+                else sheet.write(row, column, value)
+            )
+            if failed:
+                raise MultilatError(
+                    f"Row {row:,} does not fit in Excel, which holds {_EXCEL_ROWS:,} rows, "
+                    f"{_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} characters in a "
+                    "cell. Write .csv or .parquet instead."
                 )
-                if failed:
-                    raise MultilatError(
-                        f"Row {row:,} does not fit in Excel, which holds {_EXCEL_ROWS:,} rows, "
-                        f"{_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} characters in a "
-                        "cell. Write .csv or .parquet instead."
-                    )
 
 
 def _excel_rows(frames: Iterable[pl.DataFrame]) -> Iterator[Iterable[Any]]:

@@ -28,6 +28,7 @@ class CrossValidation:
     mean: dict[str, float]
     std: dict[str, float]
     per_label: list[dict[str, Any]]  # over the test rows of all the folds together
+    answered: float  # the share of those rows that got any label
 
 
 def cross_validate(
@@ -45,7 +46,7 @@ def cross_validate(
     if not splits:
         raise MultilatError("There are no splits. To use them twice, keep them in a list.")
     pooled = Tally(space.exclusive)
-    folds = []
+    folds, answered = [], 0
     for index, (train, test) in enumerate(splits):
         report(f"Fold {index + 1} of {len(splits)}", index / len(splits))
         model = clone(estimator)
@@ -55,6 +56,7 @@ def cross_validate(
         fold.add(*outcome)
         pooled.add(*outcome)
         folds.append(fold.metrics())
+        answered += int(np.count_nonzero(outcome[1].sum(axis=1)))
     report(f"Fold {len(splits)} of {len(splits)}", 1.0)
     shared = [name for name in folds[0] if all(name in fold for fold in folds)]
     return CrossValidation(
@@ -62,6 +64,7 @@ def cross_validate(
         mean={name: float(np.mean([fold[name] for fold in folds])) for name in shared},
         std={name: float(np.std([fold[name] for fold in folds])) for name in shared},
         per_label=pooled.per_label(space.names),
+        answered=answered / pooled.rows,
     )
 
 

@@ -1,6 +1,5 @@
 """Keep training and test rows apart by a file's own column of groups or of times."""
 
-import math
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -60,7 +59,7 @@ class Separation:
             splits = self.folds(int(np.clip(groups, 2, _MOST_GROUP_FOLDS)))
         result = cross_validate(estimator, self.dataset.X, self.dataset.y, splits)
         rows = sum(len(test) for _, test in splits)
-        return Estimate(result.mean, result.per_label, math.nan, rows, f"refitting, {self}")
+        return Estimate(result.mean, result.per_label, result.answered, rows, f"refitting, {self}")
 
     def _arguments(self) -> dict[str, Any]:
         given = {"groups": self.group, "time": self.time}

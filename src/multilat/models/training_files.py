@@ -24,7 +24,7 @@ def open_training(source: str, memory: str | float | None, **settings: Any) -> D
     source, options = rereadable(source), Options(**settings)
     files = find_files(source, options)
     if hasattr(files[0].reader, "parts") and sum(_size(file, options) for file in files) > limit:
-        return open_shards(source, **settings)
+        return open_shards(source, memory=memory, **settings)
     return read_files(files, options)
 
 

@@ -63,7 +63,7 @@ def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
         line, row = plan.lines_before_data, 1
         for _ in range(line):
             streams.read_line(text)
-        while block := _next_block(text, plan):
+        while block := _next_block(text, plan, options.block_bytes):
             frame, lines = _parse_whole_rows(block, plan), block.count("\n")
             if frame is None:
                 frame, lines = _parse_carefully(block, text, plan, line)
@@ -74,9 +74,9 @@ def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
             yield _table(pl.DataFrame(schema=plan.schema), plan, path, row)
 
 
-def _next_block(text: IO[str], plan: Plan) -> str:
+def _next_block(text: IO[str], plan: Plan, size: int) -> str:
     """Whole lines, and unless a quote is stray, whole rows."""
-    pieces = [streams.read_lines(text, int(limits.BLOCK_BYTES / plan.growth))]
+    pieces = [streams.read_lines(text, int(size / plan.growth))]
     for line in islice(
         streams.lines(text), 1000 if _leaves_quote_open(pieces[0], plan.dialect) else 0
     ):

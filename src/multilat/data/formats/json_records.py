@@ -51,7 +51,7 @@ def _record_blocks(path: Path, options: Options) -> Iterator[list[dict[str, Any]
             yield _document_records(_parse(text.read(), 1))
             return
         line = 1
-        while block := streams.read_lines(text, limits.BLOCK_BYTES // _PYTHON_OVERHEAD):
+        while block := streams.read_lines(text, options.block_bytes // _PYTHON_OVERHEAD):
             lines = enumerate(block.split("\n"), start=line)
             yield [_record(_parse(row, n), f"Line {n:,}") for n, row in lines if row.strip()]
             line += block.count("\n")
