@@ -18,6 +18,7 @@ _SOLVERS = {"exact": exact.solve, "landmarks": landmarks.solve, "iterative": ite
 
 _FLOAT64_ROWS = 250  # up to here, double precision costs nothing
 _FEWEST_TUNING_ROWS = 500
+_ROWS_PER_JUDGE = 20  # a large sample can spare the time to weigh features on more rows
 _WORTH_RETUNING = 0.05  # share of the error that feature weights saved
 
 
@@ -54,11 +55,12 @@ def _tune(
     shapes = shapes_for(is_text, linear=plan.route == "iterative")
     affordable = max(int((max(plan.spare_bytes, 0) / 24) ** 0.5), _FEWEST_TUNING_ROWS)
     rows = min(max(len(sample) // 3, _FEWEST_TUNING_ROWS), effort.tuning_rows, affordable)
-    pilot = Pilot.of(sample, max(min(2 * effort.relevance_rows, affordable), rows), training.device)
+    judging = effort.relevance_rows and max(effort.relevance_rows, len(sample) // _ROWS_PER_JUDGE)
+    pilot = Pilot.of(sample, max(min(2 * judging, affordable), rows), training.device)
     scaling, trial = choose_scaler(pilot.take(slice(rows)), scalers, terms, shapes[0])
     job = Job(training, plan, trial.scaler, choose_shape(trial, shapes))
     del trial
-    relevance = weigh_features(pilot, effort.relevance_rows, job.scaler, job.shape)
+    relevance = weigh_features(pilot, judging, job.scaler, job.shape)
     if relevance:
         job = replace(job, scaler=relevance.scaler)
         if relevance.gain > _WORTH_RETUNING and len(shapes) > 1:

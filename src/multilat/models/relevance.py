@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from multilat.features.scaler import Scaler
-from multilat.linalg.arrays import to_numpy
+from multilat.linalg.arrays import densify, to_numpy
 from multilat.linalg.products import product
+from multilat.models.screening import dependence
 from multilat.models.tuning import Pilot, Shape, Trial
 
 _FEWEST_ROWS = 60
@@ -19,6 +20,9 @@ _WORTH_ANOTHER_ROUND = 0.03  # share of the error that the last round saved
 _MOST_ROUNDS = 4
 # Added to each feature's share of the slope. A rare sparse column may be missing from the pilot.
 _FLOOR, _SPARSE_FLOOR = 0.001, 0.3
+_SCREENED_FLOOR = 0.01
+_MOST_LINKED_SHARE = 0.5
+_WIDEST_TABLE = 3_000
 _MOST_SPARSE_SHARE = 0.8  # of the pilot; the weights flatter the rows that chose them
 
 
@@ -41,25 +45,50 @@ def weigh_features(pilot: Pilot, rows: int, scaler: Scaler, shape: Shape) -> Rel
     fits = [_Fitted.of(half, scaler, shape) for half in halves]
     weights = [np.ones(scaler.width), np.ones(scaler.width)]
     errors = unweighted = np.concatenate([fit.errors for fit in fits])
+    is_bag = _is_bag(scaler)
+    proposals = [] if is_bag else _screened(fits)
     found = None
+
+    def crossed_errors(proposal: list[np.ndarray]) -> np.ndarray:
+        trials = map(Trial, halves, map(scaler.reweighted, reversed(proposal)))
+        return np.concatenate([trial.solve(shape)[1] for trial in trials])
+
     for _ in range(_MOST_ROUNDS):
-        weights = [weight * fit.stretch() for weight, fit in zip(weights, fits, strict=True)]
-        even, odd = (scaler.reweighted(weight) for weight in weights)
-        crossed = [Trial(halves[0], odd).solve(shape)[1], Trial(halves[1], even).solve(shape)[1]]
-        saved = errors - np.concatenate(crossed)
+        proposals.append([old * fit.stretch() for old, fit in zip(weights, fits, strict=True)])
+        judged = [(crossed_errors(proposal), proposal) for proposal in proposals]
+        crossed, weights = min(judged, key=lambda pair: pair[0].sum())
+        saved, errors, proposals = errors - crossed, crossed, []
         if saved.sum() <= _SURE * saved.std() * len(saved) ** 0.5 + 1e-9:
             break
-        errors = errors - saved
+        even, odd = map(scaler.reweighted, weights)
         both = scaler.reweighted(((weights[0] ** 4 + weights[1] ** 4) / 2) ** 0.25)
         found = Relevance(both, (even, odd), rows, 1 - errors.sum() / unweighted.sum())
-        if saved.sum() < _WORTH_ANOTHER_ROUND * errors.sum() or scaler.is_sparse:
+        if saved.sum() < _WORTH_ANOTHER_ROUND * errors.sum() or is_bag:
             break
         fits = [_Fitted.of(half, own, shape) for half, own in zip(halves, (even, odd), strict=True)]
-    if found and scaler.is_sparse and (more := int(_MOST_SPARSE_SHARE * len(pilot.weights))) > rows:
+    if found and is_bag and (more := int(_MOST_SPARSE_SHARE * len(pilot.weights))) > rows:
         # Rare columns and rare labels only meet in more rows.
         stretch = _Fitted.of(pilot.take(slice(more)), scaler, shape).stretch()
         return replace(found, scaler=scaler.reweighted(stretch))
     return found
+
+
+def _screened(fits: list["_Fitted"]) -> list[list[np.ndarray]]:
+    """Weights from each feature's own link with the labels, if most features have none."""
+    links = [dependence(densify(fit.trial.rows), fit.trial.pilot.truth) for fit in fits]
+    if not 0 < np.mean(np.array(links) > 0) < _MOST_LINKED_SHARE:
+        return []
+    return [[_stretch(link, _SCREENED_FLOOR) for link in links]]
+
+
+def _stretch(importance: np.ndarray, floor: float) -> np.ndarray:
+    stretch = (importance / (importance.mean() or 1) + floor) ** 0.25
+    return stretch / np.sqrt(np.mean(stretch**2))
+
+
+def _is_bag(scaler: Scaler) -> bool:
+    """Words or tags, as against a table that its categories have made sparse."""
+    return scaler.is_sparse and not (len(scaler.measures) and scaler.width <= _WIDEST_TABLE)
 
 
 @dataclass(frozen=True)
@@ -77,10 +106,9 @@ class _Fitted:
 
     def stretch(self) -> np.ndarray:
         """The fourth root of the fitted function's mean squared slope along each feature."""
-        is_sparse = self.trial.scaler.is_sparse
-        slopes = self._linear_slopes() if is_sparse else self._slopes()
-        stretch = (slopes / (slopes.mean() or 1) + (_SPARSE_FLOOR if is_sparse else _FLOOR)) ** 0.25
-        return stretch / np.sqrt(np.mean(stretch**2))
+        if _is_bag(self.trial.scaler):
+            return _stretch(self._linear_slopes(), _SPARSE_FLOOR)
+        return _stretch(self._slopes(), _FLOOR)
 
     def _linear_slopes(self) -> np.ndarray:
         """Among sparse rows the function is nearly linear, so one gradient serves for all."""
@@ -93,7 +121,7 @@ class _Fitted:
 
     def _slopes(self) -> np.ndarray:
         """Estimated at the first rows, each time along a random mix of the labels."""
-        rows, kernel = self.trial.rows, self.shape.kernel(self.trial.rows)
+        rows, kernel = densify(self.trial.rows), self.shape.kernel(self.trial.rows)
         probes = np.arange(_PROBES) % len(rows)
         squares = to_numpy(self.trial.squares[probes])
         pull = kernel(squares)

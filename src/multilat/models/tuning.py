@@ -96,7 +96,7 @@ class Trial:
         solution = kernel_ridge(
             table, like(pilot.truth - mean, squares), pilot.weights, shape.penalty
         )
-        return solution, _errors(to_numpy(solution.held_out) + mean, pilot)
+        return solution, row_errors(to_numpy(solution.held_out) + mean, pilot.truth, pilot.weights)
 
     def error(self, shape: Shape) -> float:
         return float(self.solve(shape)[1].sum())
@@ -126,6 +126,17 @@ def choose_shape(trial: Trial, shapes: tuple[Shape, ...]) -> Shape:
     return shape
 
 
+def choose_landmark_shape(shape: Shape, error: Callable[[Shape], float]) -> Shape:
+    """Landmarks among many rows often do better with a Gaussian than the exact pilot did.
+
+    `error` comes from a trial with fewer landmarks, which favours wide kernels: none is widened.
+    """
+    error = cache(error)
+    if shape.family == "laplace":
+        shape = _best([shape, replace(shape, family="gauss", reach=1.1)], error)
+    return _climb(shape, error, _narrower)
+
+
 def _smoother_or_rougher(shape: Shape) -> list[Shape]:
     # A wide Gaussian is nearly linear, and needs more smoothing on all rows than on a pilot.
     least = 0.08 if shape.family == "gauss" and shape.reach > 1 else 0.02
@@ -134,7 +145,7 @@ def _smoother_or_rougher(shape: Shape) -> list[Shape]:
 
 
 def _narrower(shape: Shape) -> list[Shape]:
-    return [replace(shape, reach=shape.reach * 0.7)] if 0.1 < shape.reach < 1 else []
+    return [replace(shape, reach=shape.reach * 0.7)] if 0.1 < shape.reach < 1.5 else []
 
 
 def _climb(start: T, error: Callable[[T], float], neighbours: Callable[[T], list[T]]) -> T:
@@ -152,15 +163,14 @@ def _best(candidates: Iterable[T], error: Callable[[T], float]) -> T:
     return best
 
 
-def _errors(outputs: np.ndarray, pilot: Pilot) -> np.ndarray:
+def row_errors(outputs: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each row's squared error under the best rising line, not counting overshoot past 0 or 1.
 
     Calibration will undo any shrinkage, so the plain error would punish smoothing unfairly.
     """
-    truth, weights = pilot.truth, pilot.weights[:, None]
     is_low, is_high, fitted = truth == 0, truth == 1, outputs
     for step in range(_LINE_STEPS + 1):
-        counted = weights * ~((is_low & (fitted < 0)) | (is_high & (fitted > 1)))
+        counted = weights[:, None] * ~((is_low & (fitted < 0)) | (is_high & (fitted > 1)))
         if step == _LINE_STEPS or not (total := counted.sum()):
             break
         offsets = outputs - np.vdot(counted, outputs) / total

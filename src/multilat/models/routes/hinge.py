@@ -1,6 +1,8 @@
 """The landmark route for plentiful rows: the squared hinge, on the sample and then on them all."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,66 +14,95 @@ from multilat.linalg.inverse import Inverse
 from multilat.models.routes.job import Job, Solved
 from multilat.models.routes.landmark_features import LandmarkFeatures
 from multilat.models.summing import products_of, sum_source
+from multilat.models.tuning import Shape, choose_landmark_shape, row_errors
 from multilat.progress import report
 from multilat.solvers import landmarks
 from multilat.solvers.hinge import Descent, Slope
 
 _ROWS_PER_FEATURE = 4  # enough to tell the curvature, which only guides the steps
+_TRIAL_SHARE = 1 / 4  # of the rows and of the features
 
 
 def solve(job: Job) -> Solved:
-    plan, training, sample = job.plan, job.training, job.training.sample
+    training, sample = job.training, job.training.sample
     X = job.scaler(sample.X)
-    features = LandmarkFeatures.choose(job, X)
-    report("Solving")
-    descent = _start(job, X, features)
-
-    kept: dict[int, Array] = {}
-
-    def features_at(rows: slice) -> Array:
-        table = kept[rows.start] if rows.start in kept else features(X[rows])
-        if rows.stop * features.width * X.dtype.itemsize <= plan.cache_bytes:
-            kept[rows.start] = table
-        return table
-
-    def slope_over(blocks: list[slice]) -> Callable[[Array], Slope]:
-        return partial(_slope, features_at, sample.mean_labels, sample.weights, blocks)
-
-    held = plan.held_out_rows
-    validation = _blocks(0, held, descent.coefficients)
-    others = _blocks(held, len(sample), descent.coefficients)
-    report("Refining on a sample")
-    coefficients = descent.run(slope_over(others), plan.steps)
-    outputs = map_blocks(lambda rows: to_numpy(features_at(rows) @ coefficients), validation)
+    report("Choosing the kernel")
+    job = replace(job, shape=choose_landmark_shape(job.shape, partial(_trial_error, job, X)))
+    report("Solving on a sample")
+    fit = _SampleFit(job, X)
+    outputs, features, descent = fit.validate(), fit.features, fit.descent
 
     def slope_of_source(coefficients: Array) -> Slope:
         summand = partial(_slope_of_batch, features, coefficients)
         return sum_source(training, job.scaler, summand, "Refining on all rows")
 
     report("Refining on all rows")
-    slope_at = slope_over(validation + others) if sample.complete else slope_of_source
-    if not sample.complete:
-        kept.clear()
-    share = (len(sample) - held) / training.distinct_rows
-    regression = features.regression(descent.run(slope_at, plan.steps * 3 // 8, share))
+    slope_at = fit.slope_of_all if sample.complete else slope_of_source
+    del fit
+    share = (len(sample) - len(outputs)) / training.distinct_rows
+    regression = features.regression(descent.run(slope_at, job.plan.steps * 3 // 8, share))
     summary = job.kernel_summary | {"landmarks": features.count, "loss": "squared hinge"}
-    return Solved(regression, sample, np.concatenate(outputs), "a validation split", summary)
+    return Solved(regression, sample, outputs, "a validation split", summary)
 
 
-def _start(job: Job, X: Matrix, features: LandmarkFeatures) -> Descent:
-    """Only the features of the last rows are read here, so no label reaches the validation rows."""
-    sample = job.training.sample
-    rows = slice(-_ROWS_PER_FEATURE * features.width, None)
-    weights = sample.weights[rows]
-    weights = weights * sample.weights[job.plan.held_out_rows :].sum() / weights.sum()
-    nothing = sparse.csr_array((len(weights), 1))
-    row_bytes, budget = 2 * X.dtype.itemsize * features.width, job.training.budget
-    sums = products_of(features, sparse.csr_array, row_bytes, budget, X[rows], nothing, weights)
-    penalty = features.penalty(job, X, sums)
-    inverse = Inverse(like(landmarks.solve(sums, 0.0, penalty)[1].factor, penalty))
-    shape = (features.width, len(sample.labels.names))
-    zeros = namespace(penalty).zeros(shape, dtype=penalty.dtype, device=penalty.device)
-    return Descent(inverse, penalty, zeros)
+def _trial_error(job: Job, X: Matrix, shape: Shape) -> float:
+    """The validation error of the same fit in small."""
+    plan, sample = job.plan, job.training.sample
+    sizes = (plan.held_out_rows, plan.landmarks, plan.linear_columns, X.shape[0])
+    held, count, columns, rows = (math.ceil(size * _TRIAL_SHARE) for size in sizes)
+    small = replace(plan, held_out_rows=held, landmarks=count, linear_columns=columns)
+    outputs = _SampleFit(replace(job, plan=small, shape=shape), X[:rows]).validate()
+    return row_errors(outputs, sample.mean_labels[:held].toarray(), sample.weights[:held]).sum()
+
+
+class _SampleFit:
+    """A descent on the sample's leading rows X, of which the first few are kept for validation."""
+
+    def __init__(self, job: Job, X: Matrix) -> None:
+        self._job, self._X = job, X
+        self._cache: dict[int, Array] = {}
+        self.features = LandmarkFeatures.choose(job, X)
+        self.descent = self._start()
+        held = job.plan.held_out_rows
+        self._validation = _blocks(0, held, self.descent.coefficients)
+        self._others = _blocks(held, X.shape[0], self.descent.coefficients)
+
+    def validate(self) -> np.ndarray:
+        """Descend on the other rows, and give the outputs of the validation rows."""
+        found = self.descent.run(partial(self._slope, self._others), self._job.plan.steps)
+        outputs = map_blocks(lambda rows: to_numpy(self._table(rows) @ found), self._validation)
+        return np.concatenate(outputs)
+
+    def slope_of_all(self, coefficients: Array) -> Slope:
+        return self._slope(self._validation + self._others, coefficients)
+
+    def _slope(self, blocks: list[slice], coefficients: Array) -> Slope:
+        sample = self._job.training.sample
+        return _slope(self._table, sample.mean_labels, sample.weights, blocks, coefficients)
+
+    def _table(self, rows: slice) -> Array:
+        if rows.start in self._cache:
+            return self._cache[rows.start]
+        table = self.features(self._X[rows])
+        if rows.stop * table.shape[1] * table.itemsize <= self._job.plan.cache_bytes:
+            self._cache[rows.start] = table
+        return table
+
+    def _start(self) -> Descent:
+        """From zero, as a least-squares start would have seen the validation rows' labels."""
+        job, features, sample = self._job, self.features, self._job.training.sample
+        X = self._X[-_ROWS_PER_FEATURE * features.width :]
+        fitted = sample.weights[job.plan.held_out_rows : self._X.shape[0]]
+        weights = sample.weights[: self._X.shape[0]][-X.shape[0] :]
+        weights = weights * (fitted.sum() / weights.sum())
+        no_labels = sparse.csr_array((len(weights), 1))
+        row_bytes, budget = 2 * X.dtype.itemsize * features.width, job.training.budget
+        sums = products_of(features, sparse.csr_array, row_bytes, budget, X, no_labels, weights)
+        penalty = features.penalty(job, X, sums)
+        inverse = Inverse(like(landmarks.solve(sums, 0.0, penalty)[1].factor, penalty))
+        shape = (features.width, len(sample.labels.names))
+        zeros = namespace(penalty).zeros(shape, dtype=penalty.dtype, device=penalty.device)
+        return Descent(inverse, penalty, zeros)
 
 
 def _blocks(start: int, stop: int, coefficients: Array) -> list[slice]:

@@ -7,7 +7,6 @@ import numpy as np
 from multilat.linalg.arrays import Array, Matrix, like, namespace, to_numpy
 from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, empty_on, map_blocks
 from multilat.models.routes.job import Job
-from multilat.progress import report
 from multilat.solvers.centres import cluster_centres
 from multilat.solvers.landmarks import Sums
 from multilat.solvers.regression import Basis, Regression
@@ -29,7 +28,6 @@ class LandmarkFeatures:
 
     @classmethod
     def choose(cls, job: Job, X: Matrix) -> "LandmarkFeatures":
-        report("Choosing landmarks")
         device, columns = job.training.device, np.arange(0)
         basis = Basis(cluster_centres(X, job.plan.landmarks, device), job.shape.kernel(X), device)
         if job.plan.linear_columns:

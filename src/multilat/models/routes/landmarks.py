@@ -13,6 +13,7 @@ from multilat.solvers import landmarks
 def solve(job: Job) -> Solved:
     training, sample = job.training, job.training.sample
     X = job.scaler(sample.X)
+    report("Choosing landmarks")
     features = LandmarkFeatures.choose(job, X)
     row_bytes = X.dtype.itemsize * (2 * features.width + 3 * len(sample.labels.names))
     sums = sum_products(training, job.scaler, features, sparse.csr_array, row_bytes)
