@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from multilat.estimators.correlation_ridge import CorrelationRidgeClassifier
     from multilat.estimators.loading import load
     from multilat.estimators.mlm import MLMClassifier
+    from multilat.estimators.neural import NeuralClassifier
     from multilat.evaluation.folds import MultilabelStratifiedKFold, train_test_split
     from multilat.evaluation.metrics import evaluate, evaluate_labels
 
@@ -19,6 +20,7 @@ __all__ = [
     "MLMClassifier",
     "MultilabelStratifiedKFold",
     "MultilatError",
+    "NeuralClassifier",
     "evaluate",
     "evaluate_labels",
     "load",
@@ -33,6 +35,7 @@ _HOMES = {
     "MLMClassifier": "estimators.mlm",
     "MultilabelStratifiedKFold": "evaluation.folds",
     "MultilatError": "errors",
+    "NeuralClassifier": "estimators.neural",
     "evaluate": "evaluation.metrics",
     "evaluate_labels": "evaluation.metrics",
     "load": "estimators.loading",

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from multilat.decoding.rules import Rule
@@ -47,6 +48,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _fit(self, training: Training) -> Fit:
         raise NotImplementedError
 
+    def _rows(self, X: Any) -> Any:
+        """The rows to predict, for an estimator that accepts more forms of them."""
+        return X
+
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, scheduler: str | None = None
     ) -> Self:
@@ -59,6 +64,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         rule = self._rule()
         self._check_settings()
+        if not isinstance(self.column_kinds, Mapping | None):
+            raise MultilatError("column_kinds must be a dictionary, such as {'zip': 'category'}.")
         kinds, budget = self.column_kinds or {}, budget_in_bytes(self.memory)
         with (
             open_source(X, y, sample_weight, scheduler) as (source, layout),
@@ -90,28 +97,32 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Labels in the form that y had: classes, a 0/1 matrix or lists of names."""
-        model = self.model_
+        model, X = self.model_, self._rows(X)
         return cluster.predict(model, X) if cluster.is_dask(X) else model.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """One (rows, labels) array, in the order of `classes_`."""
-        model = self.model_
+        model, X = self.model_, self._rows(X)
         return cluster.probabilities(model, X) if cluster.is_dask(X) else model.probabilities(X)
 
     def predict_top_k(self, X: Any, k: int = 5) -> sparse.csr_array:
         """Each row's k largest probabilities, without ever holding them all."""
         check_count("k", k)
-        return self.model_.top_probabilities(X, k)
+        return self.model_.top_probabilities(self._rows(X), k)
 
     def uncertainty(self, X: Any) -> np.ndarray:
         """One number per row: near 0 where the model is sure."""
-        return self.model_.uncertainty(X)
+        return self.model_.uncertainty(self._rows(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose labels are all right."""
-        if sample_weight is not None:
-            return super().score(X, y, sample_weight)
-        return evaluate(y, self.predict(X), labels=self.classes_)["accuracy"]
+        predicted = self.predict(X)
+        if sample_weight is None:
+            return evaluate(y, predicted, labels=self.classes_)["accuracy"]
+        if self.model_.labels.form != "lists":
+            return accuracy_score(y, predicted, sample_weight=sample_weight)
+        is_right = [set(true) == set(given) for true, given in zip(y, predicted, strict=True)]
+        return float(np.average(is_right, weights=sample_weight))
 
     def save(self, path: str | os.PathLike[str], diagnostics: bool = True) -> None:
         """Write one file that `multilat.load` opens. It may hold training rows."""
@@ -156,9 +167,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def held_out_(self) -> HeldOut:
-        if (diagnostics := self.model_.diagnostics) is None:
-            raise AttributeError("This model was saved without its diagnostics.")
-        return diagnostics.held_out
+        return self._diagnostics().held_out
 
     @property
     def held_out_scores_(self) -> np.ndarray | sparse.csr_array:
@@ -185,6 +194,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = self._allows_missing
         return tags
 
+    def _diagnostics(self) -> Diagnostics:
+        if (diagnostics := self.model_.diagnostics) is None:
+            raise AttributeError("This model was saved without its diagnostics.")
+        return diagnostics
+
     def _rule(self) -> Rule:
         return Rule.parse(self.threshold, self.min_labels, self.max_labels, self.top_k)
 
@@ -198,7 +212,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def check_count(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
+    if not (isinstance(value, Integral) and int(value) >= 1):
         raise MultilatError(f"{name}={value!r} must be a whole number of at least 1.")
 
 

@@ -54,6 +54,15 @@ class CorrelationRidgeClassifier(Classifier):
     def alpha_(self) -> float:
         return self.summary_["alpha"]
 
+    @property
+    def weights_(self) -> np.ndarray:
+        """W, with a row for each reference or raw feature."""
+        return self._diagnostics().details["weights"]
+
+    @property
+    def correlation_(self) -> np.ndarray:
+        return self._diagnostics().details["correlation"]
+
     def _check_settings(self) -> None:
         if isinstance(self.correlation, str):
             check_choice("correlation", self.correlation, ("pearson", "identity"))

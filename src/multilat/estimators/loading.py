@@ -1,20 +1,36 @@
 """Open a saved model as the estimator that fitted it."""
 
 import os
+from typing import Any
 
+from multilat.errors import MultilatError, listing
 from multilat.estimators.auto import AutoClassifier
 from multilat.estimators.base import Classifier
 from multilat.estimators.correlation_ridge import CorrelationRidgeClassifier
 from multilat.estimators.mlm import MLMClassifier
+from multilat.estimators.neural import NeuralClassifier
 from multilat.models.file import read_model
 
 _ESTIMATORS: dict[str, type[Classifier]] = {
     estimator.__name__: estimator
-    for estimator in (AutoClassifier, CorrelationRidgeClassifier, MLMClassifier)
+    for estimator in (AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, NeuralClassifier)
 }
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
-    """Open a model file, on the CPU. This runs no code from the file."""
+def load(path: str | os.PathLike[str], module: Any = None) -> Classifier:
+    """Open a model file, on the CPU. This runs no code from the file.
+
+    A model that was fitted with your own network needs that `module` again.
+    """
     model = read_model(path)
-    return _ESTIMATORS[model.estimator].from_model(model)
+    estimator = _ESTIMATORS.get(model.estimator)
+    unknown = model.settings.keys() - estimator().get_params() if estimator else {model.estimator}
+    if estimator is None or unknown:
+        raise MultilatError(
+            f"{path} needs {listing(sorted(unknown))}, which this multilat lacks. Upgrade it."
+        )
+    if estimator is NeuralClassifier:
+        return NeuralClassifier.from_model(model, module)
+    if module is not None:
+        raise MultilatError(f"{path} holds no network. Leave module out.")
+    return estimator.from_model(model)

@@ -61,7 +61,8 @@ class MLMClassifier(Classifier):
         check_choice("decoder", self.decoder, DECODERS)
         check_size("alpha", self.alpha)
         check_size("power", self.power, allow_zero=False)
-        check_count("references", self.references)
+        if self.references is not None:
+            check_count("references", self.references)
 
     def _fit(self, training: Training) -> Fit:
         return fit_mlm(training, self.decoder, self.alpha, self.power, self.references)

@@ -8,11 +8,19 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from multilat.data.layout import DateOrder
 from multilat.errors import MultilatError, listing
 from multilat.features.inputs import TEXTS, Input, is_unnamed
 from multilat.features.kinds import UNUSED, Kind
 from multilat.features.text import Vocabulary
-from multilat.features.values import DATE_PARTS, as_categories, as_numbers, date_parts
+from multilat.features.values import (
+    DATE_PARTS,
+    as_categories,
+    as_numbers,
+    as_texts,
+    date_parts,
+    written_order,
+)
 from multilat.linalg.arrays import Matrix, densify
 
 _MOST_CATEGORIES = 10_000  # per column; rarer ones count as unseen
@@ -30,6 +38,7 @@ class Encoder:
     kinds: dict[str, Kind] = field(default_factory=dict)
     categories: dict[str, list[str]] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
+    date_orders: dict[str, DateOrder | None] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, X: Input, kinds: Mapping[str, Kind]) -> "Encoder":
@@ -40,7 +49,8 @@ class Encoder:
             len(kinds) or X.shape[1],
             dict(kinds),
             {column.name: _common_categories(column) for column in columns("category")},
-            {column.name: Vocabulary.fit(column.cast(pl.String)) for column in columns("text")},
+            {column.name: Vocabulary.fit(as_texts(column)) for column in columns("text")},
+            {column.name: written_order(column) for column in columns("date")},
         )
 
     @property
@@ -60,9 +70,14 @@ class Encoder:
         if not self.kinds:
             self._check_width(X.width)
             return as_numbers(X.get_columns(), X.height)
+        matrix = self._from_table(X)
+        # Constant categories and empty texts give no column, and every solver needs one.
+        return matrix if matrix.shape[1] else np.zeros((X.height, 1))
+
+    def _from_table(self, X: pl.DataFrame) -> Matrix:
         columns = self._match(X)
         numbers = [as_numbers([columns[name] for name in self._numbers], X.height)]
-        numbers += [date_parts(columns[name]) for name in self.named("date")]
+        numbers += [date_parts(columns[name], order) for name, order in self.date_orders.items()]
         dense = numbers[0] if len(numbers) == 1 else np.hstack(numbers)
         if not (self.categories or self.vocabularies):
             return dense
@@ -70,7 +85,7 @@ class Encoder:
         parts += [self._one_hot(columns, X.height)] if self.categories else []
         if not self.vocabularies and parts[-1].shape[1] <= _MOST_DENSE_CATEGORIES:
             return np.hstack([densify(part) for part in parts])
-        parts += [terms(columns[name].cast(pl.String)) for name, terms in self.vocabularies.items()]
+        parts += [terms(as_texts(columns[name])) for name, terms in self.vocabularies.items()]
         parts = [sparse.csr_array(part) for part in parts]
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
@@ -104,7 +119,7 @@ class Encoder:
         used = [name for name, kind in self.kinds.items() if kind not in UNUSED]
         if names == [TEXTS] and len(used) == 1:
             names = used
-        elif is_unnamed(names) or is_unnamed(list(self.kinds)):
+        elif set(names) != set(self.kinds) and (is_unnamed(names) or is_unnamed(list(self.kinds))):
             self._check_width(frame.width)
             names = list(self.kinds)
         columns = dict(zip(names, frame.get_columns(), strict=True))

@@ -1,7 +1,11 @@
 """Bring whatever the user passes as X to one of three forms: frame, dense or sparse matrix."""
 
 from collections import Counter
+from collections.abc import Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import narwhals as nw
@@ -10,6 +14,7 @@ import polars as pl
 from scipy import sparse
 
 from multilat.errors import MultilatError, listing
+from multilat.features.values import as_texts
 
 Input = Any  # a Polars frame, a NumPy matrix or a CSR array
 
@@ -17,6 +22,7 @@ Input = Any  # a Polars frame, a NumPy matrix or a CSR array
 TEXTS = "(text)"
 _UNNAMED = "(column {})"
 _BYTES_PER_TEXT_BYTE = 8
+_STORABLE = (str, bool, date, time, timedelta, list, tuple, dict, np.ndarray)
 
 
 def as_input(X: Any) -> Input:
@@ -24,14 +30,20 @@ def as_input(X: Any) -> Input:
         return X
     if sparse.issparse(X):
         return _from_sparse(X)
+    if np.ma.isMaskedArray(X):
+        X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[call-overload]
     if not isinstance(X, np.ndarray):
-        table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+        try:
+            table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+        except nw.exceptions.DuplicateError:
+            _check_distinct(getattr(X, "column_names", X.columns))
+            raise
         if isinstance(table, nw.DataFrame):
             return _from_pandas(X) if table.implementation.is_pandas() else table.to_polars()
         if isinstance(table, nw.Series):
             X = table.to_list()
         elif isinstance(X, list | tuple) and X and isinstance(X[0], dict):
-            return pl.from_dicts(X, infer_schema_length=None, strict=False)
+            return _from_records(X)
         X = _as_array(X)
     return _from_array(np.asarray(X))
 
@@ -47,7 +59,16 @@ def row_bytes(X: Input) -> int:
 
 
 def is_unnamed(names: list[str]) -> bool:
-    return names == [TEXTS] or names == _positions(len(names))
+    return names == [TEXTS] or set(names) == set(_positions(len(names)))
+
+
+def column_name(key: str | int, names: list[str]) -> str:
+    """The name of the column that the user calls `key`, which may be a position."""
+    if isinstance(key, str) or str(key) in names:
+        return str(key)
+    if is_unnamed(names) and names != [TEXTS]:
+        return _UNNAMED.format(key)
+    return names[key] if key in range(len(names)) else str(key)
 
 
 def _positions(count: int) -> list[str]:
@@ -55,9 +76,14 @@ def _positions(count: int) -> list[str]:
 
 
 def _as_array(X: Any) -> np.ndarray:
+    if not (isinstance(X, Sequence) or hasattr(X, "__array__")):
+        raise MultilatError(
+            f"X is a {type(X).__name__}. Give an array, a sparse matrix, a data frame, "
+            "or a list of rows or texts."
+        )
     is_list = isinstance(X, list | tuple)
     # As a string array, every text would take the room of the longest.
-    if is_list and any(isinstance(row, str) for row in X):
+    if is_list and (not X or any(isinstance(row, str | bytes) for row in X)):
         return np.array(X, dtype=object)
     try:
         array = np.asarray(X)
@@ -66,6 +92,14 @@ def _as_array(X: Any) -> np.ndarray:
             "The rows of X differ in length. Give each the same columns."
         ) from error
     return np.array(X, dtype=object) if is_list and array.dtype.kind == "U" else array
+
+
+def _from_records(records: Any) -> pl.DataFrame:
+    if not all(isinstance(record, dict) for record in records):
+        raise MultilatError("Some rows of X are dictionaries and some are not. Make them alike.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns = {str(key): [record.get(key) for record in records] for key in keys}
+    return pl.DataFrame({name: _from_objects("", values) for name, values in columns.items()})
 
 
 def _from_sparse(X: Any) -> sparse.csr_array:
@@ -100,38 +134,63 @@ def _check_numbers(matrix: Any) -> None:
         raise MultilatError(f"X holds values of type {matrix.dtype}. Pass it as a data frame.")
 
 
+def _check_distinct(names: Sequence[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise MultilatError(f"X has several columns called {listing(repeated)}. Rename them.")
+
+
 def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, because Polars' own conversion needs PyArrow and refuses mixed columns."""
     names = [str(name) for name in frame.columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise MultilatError(f"X has several columns called {listing(repeated)}. Rename them.")
-    if list(frame.columns) == list(range(len(names))):
-        names = _positions(len(names))
+    _check_distinct(names)
+    if set(frame.columns) == set(range(len(names))):
+        names = [_UNNAMED.format(name) for name in names]
     if names and all(isinstance(kind, np.dtype) and kind.kind == "f" for kind in frame.dtypes):
         return pl.from_numpy(frame.to_numpy(np.float64), schema=names, orient="row")
-    columns = []
-    for name, (_, column) in zip(names, frame.items(), strict=True):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns.append(pl.Series(name, column.to_numpy()))
-        else:
-            values = _from_objects(name, column.to_numpy(dtype=object, na_value=None))
-            is_category = column.dtype.name == "category"
-            columns.append(values.cast(pl.String).cast(pl.Categorical) if is_category else values)
-    return pl.DataFrame(columns)
+    columns = (_from_pandas_column(column) for _, column in frame.items())
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def _from_objects(name: str, objects: np.ndarray) -> pl.Series:
-    values = [value.item() if isinstance(value, np.generic) else value for value in objects]
-    values = [None if _is_blank(value) else value for value in values]
-    types = {type(value) for value in values} - {type(None)}
-    if len(types) > 1 and all(issubclass(kind, Real) for kind in types):
-        return pl.Series(name, values, dtype=pl.Float64, strict=False)
-    if len(types) > 1:
+def _from_pandas_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if dtype.name == "category":
+        values = _from_pandas_column(dtype.categories.to_series())
+        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
+        return as_texts(values).gather(codes).cast(pl.Categorical)
+    if dtype.kind in "mM":  # in UTC
+        return pl.Series(
+            column.to_numpy(
+                dtype=f"{dtype.kind}8[us]", na_value=np.array("NaT", f"{dtype.kind}8")[()]
+            )
+        )
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(column.to_numpy())
+    return _from_objects("", column.to_numpy(dtype=object, na_value=None))
+
+
+def _from_objects(name: str, objects: np.ndarray | list[Any]) -> pl.Series:
+    values = objects.tolist() if isinstance(objects, np.ndarray) else objects
+    if not (types := set(map(type, values)) - {NoneType}) <= {str}:
+        values = list(map(_plain, values))
+        types = set(map(type, values)) - {NoneType}
+    if types and types != {bool} and all(issubclass(kind, Real | Decimal) for kind in types):
+        if types != {int} or max(abs(value or 0) for value in values) >= 2**63:
+            values = [None if value is None else float(value) for value in values]
+    elif len(types) > 1 or not all(issubclass(kind, _STORABLE) for kind in types):
         values = [None if value is None else str(value) for value in values]
-    return pl.Series(name, values, strict=False)
+    try:
+        return pl.Series(name, values, strict=False)
+    except UnicodeEncodeError:  # half of a surrogate pair, as a cut through an emoji leaves
+        return pl.Series(name, [text and text.encode(errors="replace").decode() for text in values])
 
 
-def _is_blank(value: Any) -> bool:
-    return type(value).__name__ in ("NAType", "NaTType") or (
-        isinstance(value, float) and value != value
-    )
+def _plain(value: Any) -> Any:
+    """As one of Python's own types, with None for what is missing."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]")  # or `item` may give an integer
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    is_nan = isinstance(value, float) and value != value
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value

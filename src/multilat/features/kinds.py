@@ -4,17 +4,21 @@ import re
 from collections.abc import Mapping
 from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
+from multilat.data.dates import are_dates, date_order
 from multilat.errors import MultilatError, listing
 from multilat.features.inputs import TEXTS
 from multilat.features.text import UNSPACED
+from multilat.features.values import nameless, unusable
 
 Kind = Literal["number", "boolean", "date", "category", "text", "id", "ignore"]
 UNUSED: tuple[Kind, ...] = ("id", "ignore")
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index)$|^id[\W_])|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(row.?)?index$)|[a-z](Id|ID)$")
 _PLAIN_NUMBER = r"^\s*[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?\s*$"  # not 007
+_DAY_OR_MONTH_FIRST = r"^\d\d?[-/.]\d"
 _ROWS_TO_TELL = 20  # in fewer rows, all values may differ by chance
 _ROWS_TO_READ = 2000
 
@@ -31,7 +35,7 @@ def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind
         )
     # A row that was pasted in twice must not disguise its id as a category.
     if frame.height > 1 and any(map(_may_be_id, frame.iter_columns())):
-        frame = frame.filter(frame.hash_rows().is_first_distinct())
+        frame = frame.filter(hash_columns(frame.get_columns()).is_first_distinct())
     kinds = {column.name: given.get(column.name) or _kind_of(column) for column in frame}
     if all(kind in UNUSED for kind in kinds.values()):
         for name in kinds.keys() - given.keys():  # nothing else is left to learn from
@@ -39,6 +43,30 @@ def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind
     if all(kind in UNUSED for kind in kinds.values()):
         raise MultilatError("Every column is an id or ignored. Leave at least one to learn from.")
     return kinds  # type: ignore[return-value]
+
+
+def without_empty_columns(frame: pl.DataFrame, kinds: dict[str, Kind]) -> dict[str, Kind]:
+    """A column with no value teaches nothing, so whatever it holds later must not matter."""
+    empty: dict[str, Kind] = {
+        name: "ignore"
+        for name, kind in kinds.items()
+        if kind not in UNUSED and _is_empty(nameless(frame.get_column(name)))
+    }
+    is_all = all(kind in UNUSED for kind in (kinds | empty).values())
+    return kinds if is_all else kinds | empty
+
+
+def _is_empty(values: pl.Series) -> bool:
+    if values.dtype.is_float():
+        return bool(np.isnan(values.to_numpy()).all())
+    if values.dtype == pl.String:
+        return not (values.str.strip_chars() != "").any()
+    return values.null_count() == len(values)
+
+
+def hash_columns(columns: list[pl.Series]) -> pl.Series:
+    hashable = (column for column in columns if column.dtype != pl.Object)
+    return pl.DataFrame({str(place): column for place, column in enumerate(hashable)}).hash_rows()
 
 
 def _may_be_id(column: pl.Series) -> bool:
@@ -50,7 +78,7 @@ def _has_id_name(column: pl.Series) -> bool:
 
 
 def _kind_of(column: pl.Series) -> Kind:
-    dtype = column.dtype
+    dtype, values, has_id_name = column.dtype, nameless(column), _has_id_name(column)
     if column.name == TEXTS:
         return "text"
     if dtype == pl.Boolean:
@@ -60,19 +88,17 @@ def _kind_of(column: pl.Series) -> Kind:
     if dtype in (pl.Categorical, pl.Enum):
         return "category"
     if dtype.is_numeric():
-        return "id" if _is_row_number(column) else "number"
+        return "id" if _is_row_number(values, has_id_name) else "number"
     if dtype in (pl.Null, pl.Duration, pl.Time):
         return "number"
     if dtype == pl.String:
-        return _kind_of_strings(column.drop_nulls())
-    raise MultilatError(
-        f"Column {column.name!r} holds values of type {dtype}, which cannot be learned from. "
-        "Spread it over plain columns, or give it the kind 'ignore'."
-    )
+        values = values.str.strip_chars()
+        return _kind_of_strings(values.filter(values != ""), has_id_name)
+    raise unusable(column)
 
 
-def _is_row_number(column: pl.Series) -> bool:
-    if _has_id_name(column):
+def _is_row_number(column: pl.Series, has_id_name: bool) -> bool:
+    if has_id_name:
         return _all_differ(column) and bool((column.cast(pl.Float64) % 1 == 0).all())
     if not column.dtype.is_integer() or len(column) < _ROWS_TO_TELL:
         return False
@@ -84,16 +110,20 @@ def _all_differ(column: pl.Series) -> bool:
     return column.n_unique() >= 0.95 * len(column) > 0
 
 
-def _kind_of_strings(values: pl.Series) -> Kind:
+def _kind_of_strings(values: pl.Series, has_id_name: bool) -> Kind:
     distinct = values.unique(maintain_order=True)
     if len(distinct) <= 2 and len(values) > 2 * len(distinct):
         return "category"
-    if _has_id_name(values) and _all_differ(values):
+    if has_id_name and _all_differ(values):
         return "id"
     some = values.gather_every(len(values) // _ROWS_TO_READ + 1)
     if some.str.contains(_PLAIN_NUMBER).sum() >= 0.9 * len(some):
         return "number"  # with a few stray entries such as "n/a"
-    spaces = some.str.strip_chars().str.count_matches(r"\s+").sum()
+    if are_dates(some).sum() >= 0.9 * len(some) and (
+        date_order(values) or not values.str.contains(_DAY_OR_MONTH_FIRST).any()
+    ):
+        return "date"
+    spaces = some.str.count_matches(r"\s+").sum()
     words = 1 + float(spaces + some.str.count_matches(f"[{UNSPACED}]").sum() / 2) / len(some)  # type: ignore[operator]
     repeats = len(distinct) <= len(values) / 2
     if words >= 5 or (words >= 1.5 and not repeats):

@@ -37,16 +37,18 @@ class RangeScaler:
 
     def __call__(self, matrix: Matrix) -> Matrix:
         if not self.is_sparse:
-            return _scaled(densify(matrix) - self.low, self.half_span)
+            return _scaled(
+                np.divide(densify(matrix), 2, dtype=np.float64) - self.low / 2, self.half_span
+            )
         matrix = sparse.csr_array(matrix).astype(np.float64)
         if self.low.any():
             matrix -= sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array([self.low])
-        matrix.data = _scaled(matrix.data, self.half_span[matrix.indices])
+        matrix.data = _scaled(matrix.data / 2, self.half_span[matrix.indices])
         return matrix
 
 
-def _scaled(offsets: np.ndarray, half_span: np.ndarray) -> np.ndarray:
-    scaled = (offsets != 0).astype(np.float64)
+def _scaled(half_offsets: np.ndarray, half_span: np.ndarray) -> np.ndarray:
+    scaled = (half_offsets != 0).astype(np.float64)
     with np.errstate(over="ignore"):
-        np.divide(offsets / 2, half_span, out=scaled, where=half_span > 0)
+        np.divide(half_offsets, half_span, out=scaled, where=half_span > 0)
     return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from multilat.features.values import folded
 from multilat.linalg.arrays import stack_rows
 from multilat.linalg.blocks import map_blocks, row_blocks
 from multilat.linalg.products import unit_rows
@@ -44,7 +45,9 @@ class Vocabulary:
         is_long = (tokens.str.len_chars() >= _STEM_LENGTH).to_numpy()
         stems = tokens.filter(is_long).str.head(_STEM_LENGTH)
         stems, stem_counts = _common_terms(stems, rows[is_long], least)
-        keys, at = _pair_keys(_numbers(tokens, pl.Enum(words)), rows, len(words))
+        numbers = _numbers(tokens, pl.Enum(words))
+        at = _pair_starts(numbers, rows)
+        keys = numbers[at] * len(words) + numbers[at + 1]
         pairs, pair_counts = _common_terms(pl.Series(keys), rows[at], least)
         counts = np.concatenate([word_counts, stem_counts, pair_counts])
         rarity = (1 + np.log((1 + len(texts)) / (1 + counts))) ** _IDF_POWER
@@ -73,14 +76,13 @@ class Vocabulary:
         tokens, rows = _tokenise(texts)
         words = _numbers(tokens, known_words)
         stems = _numbers(tokens.str.head(_STEM_LENGTH), known_stems)
-        keys, at = _pair_keys(words, rows, len(self.words))
-        places = np.searchsorted(self.pairs, keys)
-        found = known_pairs[places] == keys
+        at = _pair_starts(words, rows)
         # One row per token, holding its three possible columns, is already in CSR order.
         columns = np.full((len(rows), 3), -1, dtype=np.int32)
         columns[:, 0] = words
         columns[:, 1] = np.where(stems >= 0, stems + len(self.words), -1)
-        columns[at[found], 2] = places[found] + len(self.words) + len(self.stems)
+        if len(at):
+            columns[at, 2] = known_pairs[words[at], words[at + 1]] - 1
         entries = np.flatnonzero(columns >= 0)
         token = entries // 3
         emphasis = _emphasis(rows, len(texts), is_spaced[words])
@@ -92,10 +94,13 @@ class Vocabulary:
         return unit_rows(counts)
 
     @cached_property
-    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray, np.ndarray]:
-        """The two arrays end in an entry for what is unknown."""
+    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray, sparse.csr_array]:
+        """`is_spaced` ends in an entry for unknown words; `pairs` holds each pair's column + 1."""
         is_spaced = np.append(~_is_unspaced(pl.Series(self.words, dtype=pl.String)), False)
-        return pl.Enum(self.words), pl.Enum(self.stems), is_spaced, np.append(self.pairs, -1)
+        side = max(len(self.words), 1)
+        columns = np.arange(len(self) - len(self.pairs), len(self), dtype=np.int32)
+        pairs = sparse.csr_array((columns + 1, np.divmod(self.pairs, side)), shape=(side, side))
+        return pl.Enum(self.words), pl.Enum(self.stems), is_spaced, pairs
 
 
 def _blocks(texts: pl.Series) -> list[slice]:
@@ -104,8 +109,9 @@ def _blocks(texts: pl.Series) -> list[slice]:
 
 def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """All the tokens in order, and the row of each."""
-    plain = pl.first().fill_null("").str.normalize("NFKC").str.to_lowercase()
-    lists = texts.to_frame().lazy().select(plain.str.extract_all(_TOKEN)).collect().to_series()
+    lists = (
+        texts.to_frame().lazy().select(folded("NFKC").str.extract_all(_TOKEN)).collect().to_series()
+    )
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
     return lists.explode().drop_nulls(), rows
 
@@ -127,10 +133,9 @@ def _numbers(tokens: pl.Series, known: pl.Enum) -> np.ndarray:
     return tokens.cast(known, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
-def _pair_keys(words: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The keys of neighbouring known words, and where each pair starts."""
-    at = np.flatnonzero((rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0))
-    return words[at] * count + words[at + 1], at
+def _pair_starts(words: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Where a known word is followed by another in the same text."""
+    return np.flatnonzero((rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0))
 
 
 def _emphasis(rows: np.ndarray, texts: int, is_spaced: np.ndarray) -> np.ndarray:

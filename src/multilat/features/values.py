@@ -1,8 +1,12 @@
-"""One column's values as numbers, categories or parts of a date, whatever type they came in."""
+"""One column's values as numbers, categories, texts or dates, whatever type they came in."""
+
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from multilat.data.dates import date_order, read_dates
+from multilat.data.layout import DateOrder
 from multilat.errors import MultilatError
 
 DATE_PARTS = 7
@@ -10,50 +14,102 @@ _MICROSECONDS_A_DAY = 86_400e6
 _CYCLES_IN_DAYS = (365.2425, 7, 1)
 
 
+def nameless(column: pl.Series) -> pl.Series:
+    """Polars takes a name such as "^a.*$" for a pattern, even inside a method of the series."""
+    return column.alias("")
+
+
 def as_numbers(columns: list[pl.Series], rows: int) -> np.ndarray:
     """Shape (rows, columns). What is missing or not a number becomes NaN."""
     matrix = np.empty((len(columns), rows))
     for index, column in enumerate(columns):
-        matrix[index] = (column if column.dtype.is_numeric() else _numeric(column)).to_numpy()
+        matrix[index] = _numeric(column).to_numpy()
     return matrix.T
 
 
+def as_texts(column: pl.Series) -> pl.Series:
+    """Strings, in which 1 and 1.0 are alike. What is missing stays null."""
+    values = nameless(column)
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype == pl.Duration:
+        return values.dt.to_string()
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
+        raise unusable(column)
+    return values.cast(pl.String)
+
+
 def as_categories(column: pl.Series) -> pl.Series:
-    """Strings, in which case, stray spaces and 1 against 1.0 make no difference."""
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-    return column.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+    """Strings, in which case, stray spaces and the encoding of accents make no difference."""
+    return as_texts(column).to_frame().select(folded("NFC").str.strip_chars()).to_series()
 
 
-def date_parts(column: pl.Series) -> np.ndarray:
+def folded(form: Literal["NFC", "NFKC"]) -> pl.Expr:
+    """A frame's one column of strings, in lower case and a normal form. Null becomes empty."""
+    text = pl.first().fill_null("")
+    # Normalising is slow, and leaves ASCII as it is.
+    non_ascii = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)
+    return non_ascii.str.normalize(form).fill_null(text).str.to_lowercase()
+
+
+def written_order(column: pl.Series) -> DateOrder | None:
+    """Whether the day or the month comes first, where the dates are strings that show it."""
+    return None if column.dtype.is_temporal() else date_order(as_texts(column).str.strip_chars())
+
+
+def date_parts(column: pl.Series, order: DateOrder | None) -> np.ndarray:
     """The day itself, and its place in the year, the week and the day as points on circles."""
-    try:
-        moments = column.str.to_datetime() if column.dtype == pl.String else column
-        moments = moments if moments.dtype == pl.Datetime else moments.cast(pl.Datetime)
-    except pl.exceptions.PolarsError as error:
-        if column.null_count() == len(column):
-            return np.full((len(column), DATE_PARTS), np.nan)
-        raise MultilatError(
-            f"Column {column.name!r} should hold dates. Write them like 2024-01-31."
-        ) from error
-    days = moments.dt.replace_time_zone(None).dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
+    is_typed = column.dtype in (pl.Date, pl.Datetime)
+    moments = nameless(column) if is_typed else _parsed_dates(column, order)
+    # The epoch of a time with a zone is in UTC, as are the times that are read from strings.
+    days = moments.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
     angles = 2 * np.pi * (days[:, None] / _CYCLES_IN_DAYS % 1)
     return np.column_stack([days, np.sin(angles), np.cos(angles)])
 
 
+def unusable(column: pl.Series) -> MultilatError:
+    return MultilatError(
+        f"Column {column.name!r} holds values of type {column.dtype}, which cannot be learned "
+        "from. Spread it over plain columns, or give it the kind 'ignore'."
+    )
+
+
+def _parsed_dates(column: pl.Series, order: DateOrder | None) -> pl.Series:
+    texts = as_texts(column).str.strip_chars()
+    try:
+        moments = read_dates(texts, order)
+    except MultilatError as error:
+        raise MultilatError(
+            f"The dates in column {column.name!r} may have the day or the month first. "
+            "Write them like 2024-01-31."
+        ) from error
+    _refuse_garbled(column, moments, "dates such as 2024-01-31")
+    return moments
+
+
 def _numeric(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Duration:
-        return column.dt.total_microseconds()
-    if column.dtype in (pl.Null, pl.Boolean, pl.Time):
-        return column.to_physical().cast(pl.Float64)
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        raise MultilatError(f"Column {column.name!r} should hold numbers, but has {column.dtype}.")
+    dtype = column.dtype
+    if dtype.is_float():
+        return column
+    if dtype == pl.Duration:
+        return nameless(column).dt.total_microseconds()
+    if dtype.is_numeric() or dtype in (pl.Null, pl.Boolean):
+        return column.cast(pl.Float64)
+    if dtype == pl.Time:
+        return column.to_physical()
     texts = as_categories(column).replace({"true": "1", "false": "0"})
     numbers = texts.cast(pl.Float64, strict=False)
-    # A blank or "n/a" is a missing value, but "1,5" or "12 kg" is a number that was not understood.
-    if (garbled := numbers.is_null() & texts.str.contains(r"\d")).any():
+    _refuse_garbled(column, numbers, "numbers")
+    return numbers
+
+
+def _refuse_garbled(column: pl.Series, read: pl.Series, wanted: str) -> None:
+    """A blank or "n/a" is a missing value, but "1,5" or "12 kg" is one that was not understood."""
+    if not read.has_nulls():
+        return
+    unread = as_texts(column).filter(read.is_null())
+    if len(garbled := unread.filter(unread.str.contains(r"\d"))):
         raise MultilatError(
-            f"Column {column.name!r} should hold numbers, but has {column.filter(garbled)[0]!r}. "
+            f"Column {column.name!r} should hold {wanted}, but has {garbled[0]!r}. "
             "Correct it, or fit with the column's kind set to 'category'."
         )
-    return numbers

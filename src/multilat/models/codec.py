@@ -14,6 +14,7 @@ from multilat.decoding.calibration import Calibration
 from multilat.decoding.decisions import Decision
 from multilat.decoding.multilateration import LeastSquares, Nearest, PerLabel, WeightedMean
 from multilat.decoding.rules import Rule
+from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
 from multilat.features.range_scaler import RangeScaler
 from multilat.features.scaler import Curve, Line, Scaler
@@ -22,6 +23,7 @@ from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
 from multilat.models.model import Diagnostics, Model
+from multilat.neural.prediction import Hidden, OwnModule, Platt
 from multilat.solvers.regression import Basis, Kernel, Regression
 
 _PARTS = {
@@ -31,6 +33,7 @@ _PARTS = {
         *(Encoder, Vocabulary, RangeScaler, Scaler, Curve, Line),
         *(Regression, Basis, Kernel, Rule, Decision),
         *(Calibration, WeightedMean, Nearest, LeastSquares, PerLabel),
+        *(Hidden, OwnModule, Platt),
     )
 }
 
@@ -41,7 +44,7 @@ def encode(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         return value.item()
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
-            return {"type": "names", "values": value.tolist()}
+            return {"type": "names", "values": _plain_names(value)}
         arrays[path] = np.ascontiguousarray(value)
         return {"type": "array", "name": path}
     if sparse.issparse(value):
@@ -75,6 +78,14 @@ def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     matrix = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["shape"])
     matrix.check_format(full_check=True)  # SciPy's products trust the indices
     return matrix
+
+
+def _plain_names(names: np.ndarray) -> list[Any]:
+    if names.dtype.kind in "mM" or not all(isinstance(name, str | int) for name in names):
+        raise MultilatError(
+            f"Labels such as {names[0]!r} cannot be saved. Make every label a string or a number."
+        )
+    return names.tolist()
 
 
 def _encode_all(parts: dict[str, Any], path: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import HOST, check_device, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 from multilat.linalg.cores import cores
+from multilat.neural.prediction import Hidden, OwnModule
 from multilat.solvers.regression import Regression
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Fit:
     """What a recipe returns. `summary` says what it chose, in plain values."""
 
     scaler: Scaler | RangeScaler
-    regression: Regression
+    regression: Regression | Hidden | OwnModule
     readout: Readout
     held_out: HeldOut
     summary: dict[str, Any]
@@ -61,7 +62,7 @@ class Model:
     labels: LabelSpace
     encoder: Encoder
     scaler: Scaler | RangeScaler
-    regression: Regression
+    regression: Regression | Hidden | OwnModule
     readout: Readout
     decision: Decision
     cardinality_cut: float | None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,8 @@ from multilat.data.layout import Layout
 from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
-from multilat.features.inputs import Input, row_bytes
-from multilat.features.kinds import UNUSED, Kind, infer_kinds
+from multilat.features.inputs import Input, column_name, row_bytes
+from multilat.features.kinds import UNUSED, Kind, hash_columns, infer_kinds, without_empty_columns
 from multilat.features.values import as_categories, as_numbers
 from multilat.linalg.arrays import Matrix, check_device, densify
 from multilat.linalg.cores import THREAD_BYTES, thread_count
@@ -42,7 +43,7 @@ class Training:
     def prepare(
         cls,
         source: Source,
-        column_kinds: Mapping[str, str],
+        column_kinds: Mapping[Any, str],
         budget: int,
         device: str,
         allow_missing: bool,
@@ -53,6 +54,8 @@ class Training:
             raise MultilatError(
                 f"X has 0 feature(s) (shape={first.shape}) while a minimum of 1 is required."
             )
+        names = first.columns if isinstance(first, pl.DataFrame) else []
+        column_kinds = {column_name(key, names): kind for key, kind in column_kinds.items()}
         kinds = _kinds(first, column_kinds)
         unused = {name: kind for name, kind in kinds.items() if kind in UNUSED}
         limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // row_bytes(first), 2))
@@ -64,6 +67,7 @@ class Training:
         _check_learnable(sample)
         if sample.seen > len(source.first):
             kinds = _kinds(sample.X, {**unused, **column_kinds})
+        kinds = without_empty_columns(sample.X, kinds)
         report("Encoding the columns")
         encoder = Encoder.fit(sample.X, kinds) if kinds else Encoder(first.shape[1])
         if kinds:
@@ -146,7 +150,8 @@ def _kinds(X: Input, given: Mapping[str, str]) -> dict[str, Kind]:
         return infer_kinds(X, given)
     if given:
         raise MultilatError(
-            "Column kinds are for tables, but these rows are a plain matrix of numbers."
+            "Column kinds are for tables, but these rows are a plain matrix of numbers. "
+            "Give them as a data frame."
         )
     return {}
 
@@ -168,7 +173,7 @@ def _hash_input(X: Input, unused: list[str]) -> np.ndarray:
     used = [column for column in X if column.name not in unused]
     hashes = hash_rows(as_numbers([column for column in used if column.dtype.is_numeric()], len(X)))
     others = [as_categories(column) for column in used if not column.dtype.is_numeric()]
-    return hashes ^ pl.DataFrame(others).hash_rows().to_numpy() if others else hashes
+    return hashes ^ hash_columns(others).to_numpy() if others else hashes
 
 
 def _check_learnable(sample: Sample) -> None:
@@ -182,7 +187,8 @@ def _check_learnable(sample: Sample) -> None:
         raise MultilatError("No row has a label. Give some rows at least one.")
     if sample.labels.exclusive and len(sample.labels.names) < 2:
         raise MultilatError(
-            f"There is only one class, {sample.labels.names[0]!r}. Give rows of at least two."
+            f"There is only one class, {sample.labels.names.tolist()[0]!r}. "
+            "Give rows of at least two."
         )
 
 
