@@ -60,7 +60,8 @@ def test_the_estimate_is_near_the_figure_on_new_rows(estimator):
             model.estimate().metrics["micro_f1"] - evaluate(Y, model.predict(X))["micro_f1"]
         )
     # A held-out row stays a reference, which with no penalty at all makes its scores noisier.
-    least = -0.06 if estimator.get_params().get("alpha") == 0 else -0.02
+    is_unpenalised = isinstance(estimator, CorrelationRidgeClassifier) and estimator.alpha == 0
+    least = -0.06 if is_unpenalised else -0.02
     assert least < np.mean(gaps) < 0.02
 
 

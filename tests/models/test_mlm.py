@@ -158,9 +158,10 @@ def test_held_out_scores_equal_refits_without_the_row_and_its_copies(alpha):
     D, delta = oracle("duplicates").features(X), distances(Y, Y)
     for row, found in zip(model.held_out_.rows, model.held_out_scores_, strict=True):
         kept = np.any(X[row] != X, axis=1)
-        gram = D[kept].T @ D[kept] + alpha * np.eye(D.shape[1])
-        B = np.linalg.pinv(gram, 1e-12, hermitian=True) @ D[kept].T @ delta[kept][:, kept]
-        weights = np.abs(D[row] @ B) ** -4.0
+        used = D if alpha else D[:, D[row] > 0]  # with no penalty, the row leaves the references
+        gram = used[kept].T @ used[kept] + alpha * np.eye(used.shape[1])
+        B = np.linalg.pinv(gram, 1e-12, hermitian=True) @ used[kept].T @ delta[kept][:, kept]
+        weights = np.abs(used[row] @ B) ** -4.0
         assert_allclose(found, weights @ Y[kept] / weights.sum(), atol=1e-5)
 
 

@@ -22,7 +22,7 @@ def assert_direct(found, X, kept=slice(None)):
     assert_allclose(to_numpy(found[1]), direct.intercept_, atol=1e-6)
 
 
-@pytest.mark.parametrize("density", [0.03, 0.3])
+@pytest.mark.parametrize("density", [0.03, 0.3, 0.5])
 def test_conjugate_gradients_reach_the_direct_solution(density, device):
     X, targets = rows_with(density), on_device(TARGETS.copy(), device)
     assert_direct(LinearRidge.of(X, WEIGHTS, 0.5).solve(targets, steps=120), X)

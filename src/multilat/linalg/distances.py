@@ -15,7 +15,7 @@ from multilat.linalg.blocks import (
     map_blocks,
     row_blocks,
 )
-from multilat.linalg.products import squared_norms
+from multilat.linalg.products import squared_norms, without_columns
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
 _DENSE_SHARE = 0.05
@@ -37,9 +37,7 @@ class Points:
             present = np.bincount(points.indices, minlength=points.shape[1])
             is_common = present > _DENSE_SHARE * self.count
             self._common = np.flatnonzero(is_common)
-            rare = -2 * points
-            rare.data[is_common[rare.indices]] = 0
-            rare.eliminate_zeros()
+            rare = -2 * without_columns(points, is_common)
             self._rare = rare.T.tocsr() if rare.nnz else None
         # Two extra columns let the one product add both norms as well.
         columns = [-2 * self._dense_part(points), np.ones_like(norms), norms]

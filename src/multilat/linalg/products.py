@@ -1,5 +1,7 @@
 """Matrix products that use structure: sparsity, symmetry or a triangle."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from array_api_compat import is_torch_array
 from scipy import sparse
@@ -9,6 +11,7 @@ from multilat.linalg.blocks import empty, map_blocks, strips
 
 # A matrix that is fuller than this multiplies quicker as a dense one.
 _DENSE_SHARE = 0.1
+_FEWEST_FULL_COLUMNS = 16
 
 
 def product(left: Array, right: Array) -> Array:
@@ -65,6 +68,46 @@ def sparse_product(left: sparse.csr_array, right: Array) -> Array:
         places, like(entries.data, right), left.shape, device=right.device, check_invariants=False
     )
     return torch.sparse.mm(tensor, right)
+
+
+@dataclass(frozen=True)
+class SplitMatrix:
+    """A sparse matrix for repeated products, with its full columns set apart as a dense block."""
+
+    rest: sparse.csr_array
+    full: np.ndarray  # column numbers
+    block: Array
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "SplitMatrix":
+        is_full = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] / 2
+        if np.count_nonzero(is_full) < _FEWEST_FULL_COLUMNS:
+            return cls(matrix, np.arange(0), np.empty((matrix.shape[0], 0), matrix.dtype))
+        full = np.flatnonzero(is_full)
+        return cls(without_columns(matrix, is_full), full, matrix[:, full].toarray())
+
+    def like(self, other: Array) -> "SplitMatrix":
+        return replace(self, block=like(self.block, other))
+
+    def times(self, right: Array) -> Array:
+        result = sparse_product(self.rest, right)
+        if len(self.full):
+            result += self.block @ right[self.full]
+        return result
+
+    def transposed_times(self, right: Array) -> Array:
+        result = sparse_product(self.rest.T, right)
+        if len(self.full):
+            result[self.full] = self.block.T @ right
+        return result
+
+
+def without_columns(matrix: sparse.csr_array, unwanted: np.ndarray) -> sparse.csr_array:
+    """A copy of the same shape, with zeros in the columns that the mask marks."""
+    rest = matrix.copy()
+    rest.data[unwanted[rest.indices]] = 0
+    rest.eliminate_zeros()
+    return rest
 
 
 def transposed_product(left: Array, right: Matrix) -> Array:

@@ -26,7 +26,7 @@ from multilat.models.summing import block_bytes, feature_blocks, sum_products
 from multilat.models.training import Training
 from multilat.progress import report
 from multilat.solvers import landmarks
-from multilat.solvers.exact import Solution, dual_ridge
+from multilat.solvers.exact import Solution, dual_ridge, interpolate
 from multilat.solvers.regression import Basis, Kernel, Regression
 
 DECODERS = {"ml": WeightedMean, "nn": Nearest, "lls": LeastSquares, "br": PerLabel}
@@ -62,7 +62,9 @@ def fit_mlm(
     alpha = _small_distance(distances) if alpha is None else alpha
     mean_targets = cases.mean_targets(targets, like=distances)
     report("Solving")
-    if is_exact:
+    if is_exact and not alpha and len(sample) > 2:
+        solution = interpolate(distances, mean_targets)
+    elif is_exact:
         solution = dual_ridge(distances, mean_targets, sample.weights, alpha)
     else:
         del distances

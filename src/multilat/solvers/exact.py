@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multilat.linalg.arrays import Array, like
-from multilat.linalg.blocks import fill
+from multilat.linalg.arrays import Array, like, namespace
+from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, fill
 from multilat.linalg.inverse import Inverse
 from multilat.linalg.products import lower_gram, product
 
@@ -44,8 +44,23 @@ def kernel_ridge(
 def dual_ridge(features: Array, targets: Array, weights: np.ndarray, penalty: float) -> Solution:
     """Ridge regression on as many features Φ as rows, as kernel ridge with K = ΦΦᵀ.
 
-    This needs no hat matrix, and stays defined at penalty 0, where it gives the pseudo-inverse
-    solution and the leave-one-out predictions of that. Overwrites the targets.
+    This needs no hat matrix. Overwrites the targets.
     """
     dual = kernel_ridge(lambda: lower_gram(features.T), targets, weights, penalty)
     return Solution(product(features.T, dual.coefficients), dual.held_out, dual.slack)
+
+
+def interpolate(distances: Array, targets: Array) -> Solution:
+    """Solve D B = T for the distances D among three or more rows. Overwrites the targets.
+
+    A held-out row stops being a reference too, which gives T[i] − B[i] / D⁻¹[i, i]. D is
+    indefinite, so its inverse is taken as (DD)⁻¹D.
+    """
+    xp, inverse = namespace(targets), Inverse.of(lambda: lower_gram(distances), 0.0)
+    coefficients = product(distances, inverse.times(targets))
+    blocks = blocks_of(distances, PRODUCT_BYTES)
+    factors = (inverse.factor[rows] for rows in blocks)
+    diagonal = sum(xp.einsum("ij,ij->j", product(part, distances), part) for part in factors)
+    diagonal = xp.where(xp.abs(diagonal) > 1e-12, diagonal, 1e-12)
+    held_out = fill(targets, lambda rows: targets[rows] - coefficients[rows] / diagonal[rows, None])
+    return Solution(coefficients, held_out, xp.zeros_like(diagonal))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from multilat.linalg.arrays import Array, like, namespace
-from multilat.linalg.products import sparse_product
+from multilat.linalg.products import SplitMatrix
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class LinearRidge:
     X is centred only implicitly, so that it stays sparse.
     """
 
-    X: sparse.csr_array
+    X: SplitMatrix
     weights: np.ndarray
     penalty: float
     scale: np.ndarray  # the preconditioner, (features,)
@@ -25,11 +25,11 @@ class LinearRidge:
     @classmethod
     def of(cls, X: sparse.csr_array, weights: np.ndarray, penalty: float) -> "LinearRidge":
         """Evening out the diagonal lets rare features converge nearly as soon as common ones."""
-        return cls(X, weights, penalty, (weights @ X.power(2) + penalty) ** -0.5)
+        return cls(SplitMatrix.of(X), weights, penalty, (weights @ X.power(2) + penalty) ** -0.5)
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.weights @ self.X / self.weights.sum()
+        return self.X.transposed_times(self.weights[:, None] / self.weights.sum())[:, 0]
 
     def without(self, rows: slice) -> "LinearRidge":
         weights = self.weights.copy()
@@ -41,25 +41,25 @@ class LinearRidge:
 
         Shapes: targets (rows, outputs); slopes and start (features, outputs).
         """
-        xp, X = namespace(targets), self.X
+        xp, X = namespace(targets), self.X.like(targets)
         weights, scale = like(self.weights[:, None], targets), like(self.scale[:, None], targets)
         shares = like(self.weights / self.weights.sum(), targets)
 
         def pulled_back(outputs: Array) -> Array:
             outputs -= shares @ outputs
             outputs *= weights
-            return sparse_product(X.T, outputs)
+            return X.transposed_times(outputs)
 
         if start is None:
             residual = pulled_back(xp.asarray(targets, copy=True))
             slopes = xp.zeros_like(residual)
         else:
-            residual = pulled_back(targets - sparse_product(X, start)) - self.penalty * start
+            residual = pulled_back(targets - X.times(start)) - self.penalty * start
             slopes = xp.asarray(start, copy=True)
         direction = residual * scale
         size = xp.einsum("ij,ij->j", residual, direction)
         for _ in range(steps):
-            change = pulled_back(sparse_product(X, direction))
+            change = pulled_back(X.times(direction))
             change += self.penalty * direction
             stride = size / (xp.einsum("ij,ij->j", direction, change) + 1e-30)
             slopes += stride * direction
