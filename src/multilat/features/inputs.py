@@ -31,7 +31,7 @@ def as_input(X: Any) -> Input:
     if sparse.issparse(X):
         return _from_sparse(X)
     if np.ma.isMaskedArray(X):
-        X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[call-overload]
+        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
     if not isinstance(X, np.ndarray):
         try:
             table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)

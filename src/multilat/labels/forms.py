@@ -94,7 +94,9 @@ def encode_labels(y: Any, *, allow_blank: bool = False) -> tuple[LabelSpace, spa
 
 def indicator_matrix(rows: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -> Any:
     """The sparse 0/1 matrix with a 1 at each (row, label), however often the pair is named."""
-    return sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, labels)), shape=shape)
+    index = sparse.get_index_dtype(maxval=max(len(rows), *shape))
+    places = np.asarray(rows, dtype=index), np.asarray(labels, dtype=index)
+    return sparse.csr_array((np.ones(len(rows), dtype=bool), places), shape=shape)
 
 
 def reorder_labels(matrix: Any, names: Sequence[Any], wanted: Sequence[Any]) -> sparse.csr_array:

@@ -1,5 +1,6 @@
 """The first stage of every fit: survey the rows, and learn how to turn them into numbers."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -58,7 +59,7 @@ class Training:
         column_kinds = {column_name(key, names): kind for key, kind in column_kinds.items()}
         kinds = _kinds(first, column_kinds)
         unused = {name: kind for name, kind in kinds.items() if kind in UNUSED}
-        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // row_bytes(first), 2))
+        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // source.first.row_bytes, 2))
         sample = source.reduce(
             partial(_survey, unused=list(unused), limit=limit),
             partial(Sample.followed_by, limit=limit),
@@ -89,7 +90,7 @@ class Training:
     @property
     def free_bytes(self) -> int:
         """The budget, less the sample, its scaled copy and the blocks that the threads work on."""
-        held = 2 * len(self.sample) * row_bytes(self.sample.X)
+        held = 2 * len(self.sample) * (row_bytes(self.sample.X) + row_bytes(self.sample.truth))
         return self.budget - held - thread_count() * THREAD_BYTES
 
     def require(self, size: float, remedy: str, every_row: bool = False) -> None:
@@ -103,6 +104,8 @@ class Training:
                 )
             need = max(need, 1.05 * self.budget * rows / len(self.sample))
         if need > self.budget:
+            # A larger budget brings more threads, and the figure is rounded.
+            need = 1.05 * need + min(need / 2, (os.cpu_count() or 1) * THREAD_BYTES)
             raise MultilatError(
                 f"This fit of {rows:,} distinct rows needs {readable(need)} of memory, and the "
                 f"budget is {readable(self.budget)}. {remedy}, or raise the memory setting."
