@@ -1,6 +1,6 @@
 """Reading speed against bare Polars and liac-arff, and memory when streaming.
 
-python -m benchmarks.reading [--megabytes 1000] [--folder DIR] [arff] [csv] [parquet] [stream]
+python -m benchmarks.reading [--megabytes 1000] [--folder DIR] [arff csv parquet texts stream]
 """
 
 import argparse
@@ -33,10 +33,27 @@ def random_rows(seed):
     )
 
 
-def generated(folder, suffix, megabytes):
-    path = folder / f"rows-{megabytes}{suffix}"
+def random_texts(seed):
+    """Sixty words, and a list of one to three out of fifty labels."""
+    random = np.random.default_rng(seed)
+    words, tags = (
+        np.char.add(stem, np.arange(n).astype(str)) for stem, n in (("w", 5000), ("t", 50))
+    )
+    lists = random.choice(tags, (BLOCK_ROWS, 3)).tolist()
+    return pl.DataFrame(
+        {
+            "text": [" ".join(row) for row in random.choice(words, (BLOCK_ROWS, 60)).tolist()],
+            "labels": [sorted(set(row[: 1 + index % 3])) for index, row in enumerate(lists)],
+        }
+    )
+
+
+def generated(folder, suffix, megabytes, rows=random_rows):
+    path = folder / f"{rows.__name__}-{megabytes}{suffix}"
     if not path.exists():
-        blocks = [random_rows(seed) for seed in range(4)]
+        blocks = [rows(seed) for seed in range(4)]
+        if rows is random_texts and suffix == ".csv":
+            blocks = [block.with_columns(pl.col("labels").list.join("|")) for block in blocks]
         write = pl.DataFrame.write_csv if suffix == ".csv" else pl.DataFrame.write_parquet
         write(pl.concat(blocks), path)
         write(pl.concat(blocks * round(megabytes * 1e6 / path.stat().st_size)), path)
@@ -49,7 +66,7 @@ def against_polars(targets, path):
     our_rows, ours = timed(lambda: len(read_dataset(path)), patience=8)
     assert our_rows == rows
     print(f"{path.stat().st_size / 1e9:.2f} GB: {ours:.2f} s, Polars {theirs:.2f} s")
-    targets.at_most(f"{path.suffix} time over bare Polars'", ours / theirs, 1.5)
+    targets.at_most(f"{path.name} time over bare Polars'", ours / theirs, 1.5)
 
 
 def against_liac_arff(targets, name):
@@ -75,7 +92,7 @@ def streaming_seconds(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["arff", "csv", "parquet", "stream"])
+    parser.add_argument("parts", nargs="*", default=["arff", "csv", "parquet", "texts", "stream"])
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--folder", type=Path, help="where to keep the generated files")
     arguments = parser.parse_args()
@@ -85,8 +102,12 @@ def main():
             against_liac_arff(targets, name)
     with tempfile.TemporaryDirectory() as scratch:
         for kind in ("csv", "parquet"):
+            folder = arguments.folder or Path(scratch)
+            if "texts" in arguments.parts:
+                texts = generated(folder, f".{kind}", arguments.megabytes, random_texts)
+                against_polars(targets, texts)
             if {kind, "stream"} & set(arguments.parts):
-                path = generated(arguments.folder or Path(scratch), f".{kind}", arguments.megabytes)
+                path = generated(folder, f".{kind}", arguments.megabytes)
             if kind in arguments.parts:
                 against_polars(targets, path)
             if "stream" in arguments.parts:

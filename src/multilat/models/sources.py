@@ -41,8 +41,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def row_bytes(self) -> int:
+        return row_bytes(self.X) + row_bytes(self.truth)
+
     def split(self) -> Iterator["Batch"]:
-        for rows in row_blocks(len(self), row_bytes(self.X), _BATCH_BYTES):
+        for rows in row_blocks(len(self), self.row_bytes, _BATCH_BYTES):
             yield Batch(self.X[rows], self.labels, self.truth[rows], self.weights[rows])
 
 

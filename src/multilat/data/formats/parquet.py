@@ -27,7 +27,8 @@ def read(path: Path, options: Options) -> Table:
 
 def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
     rows, row_bytes = _measure(path)
-    block = max(1, int(options.block_bytes / row_bytes))
+    # Decoding takes less room than parsing text, and each slice decodes its first pages again.
+    block = max(1, int(min(3 * options.block_bytes, limits.BLOCK_BYTES) / row_bytes))
     part = block * _BLOCKS_IN_A_PART
     starts = range(0, max(rows, 1), part)
     return [partial(_blocks, path, start, min(start + part, rows), block) for start in starts]

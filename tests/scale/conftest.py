@@ -1,0 +1,8 @@
+import pytest
+
+from multilat.models import plan
+
+
+@pytest.fixture(autouse=True)
+def _hinge_on_small_tasks(monkeypatch):
+    monkeypatch.setattr(plan, "_FEWEST_HINGE_ROWS", 100)
