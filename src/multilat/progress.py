@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, float | None], None]
+Recorder = Callable[[dict[str, float]], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_recorders: ContextVar[tuple[Recorder, ...]] = ContextVar("recorders", default=())
 
 
 def report(stage: str, done: float | None = None) -> None:
@@ -23,3 +25,19 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def record(figures: dict[str, float]) -> None:
+    """Announce a point on the curves of a training run."""
+    for recorder in _recorders.get():
+        recorder(dict(figures))
+
+
+@contextmanager
+def recording(recorder: Recorder) -> Iterator[None]:
+    """Send the points recorded inside the block to `recorder` too."""
+    token = _recorders.set((*_recorders.get(), recorder))
+    try:
+        yield
+    finally:
+        _recorders.reset(token)

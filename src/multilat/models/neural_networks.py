@@ -1,0 +1,43 @@
+"""Build the network that the settings describe, with its starting weights."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from multilat.models.neural_inputs import Distances
+from multilat.models.sample import Sample
+from multilat.neural.layers import Head, label_graph
+from multilat.neural.perceptron import Perceptron
+from multilat.neural.settings import Settings
+from multilat.neural.tensors import tensor
+from multilat.solvers.correlation import label_correlation
+
+
+def build_perceptron(width: int, learnt: Sample, settings: Settings) -> Perceptron:
+    labels, is_mixed = learnt.labels, settings.correlation != "identity"
+    head = Head(
+        (width, *settings.hidden)[-1],
+        len(labels.names),
+        label_correlation(learnt.truth, learnt.copy_weights) if is_mixed else None,
+        settings.correlation == "learnable",
+        label_graph(learnt.mean_labels) if settings.head == "graph" else None,
+    )
+    # Starting at the base rates spares the first steps from pushing every output down.
+    counts, total = learnt.weights @ learnt.mean_labels, learnt.weights.sum()
+    if settings.loss == "squared":
+        head.bias.data = tensor(counts / total)
+    elif not labels.exclusive:
+        share = (counts / total * len(learnt) + 0.5) / (len(learnt) + 1)
+        head.bias.data = tensor(np.log(share / (1 - share)))
+    return Perceptron(width, head, settings)
+
+
+def start_from_ridge(
+    network: Perceptron, inputs: Distances, device: torch.device
+) -> Callable[[], Tensor]:
+    """Set W to the closed-form solution. Returns the objective's λ‖W‖², for each row."""
+    weight, penalties = network.head.weight, tensor(inputs.penalties, device)
+    weight.data = tensor(inputs.solution).clone()
+    return lambda: penalties @ weight.square().sum(dim=1)

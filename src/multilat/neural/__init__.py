@@ -1,0 +1,1 @@
+"""Networks, losses and the one training loop. `settings` and `prediction` load no PyTorch."""
