@@ -6,6 +6,7 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+os.environ["MULTILAT_CACHE"] = "off"  # tests leave the user's own embeddings alone
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 
 from multilat.errors import MultilatError
 from multilat.features.pretrained.embedding import embed
-from multilat.features.pretrained.pinning import DEFAULT_FOR_IMAGES, Pretrained
+from multilat.features.pretrained.pinning import DEFAULT_FOR_IMAGES, Pretrained, relocate
 from tests import tiny_encoders as tiny
 
 hub = pytest.importorskip("huggingface_hub")
@@ -48,7 +48,7 @@ def test_a_model_downloads_its_encoder_only_when_the_user_names_it(downloads, te
         with pytest.raises(MultilatError, match="has not been downloaded"):
             embed(stranger, ["cow"])
     assert not downloads
-    assert embed(pinned.found_at("some/encoder"), ["cow"]).shape == (1, 16)
+    assert embed(*relocate([pinned], "some/encoder"), ["cow"]).shape == (1, 16)
     assert downloads == [("some/encoder", COMMIT)]
 
 
@@ -61,7 +61,7 @@ def test_a_mistyped_folder_is_not_sent_to_the_hub(downloads, tmp_path):
 
 def test_another_encoder_cannot_stand_in(tmp_path, text_encoder):
     with pytest.raises(MultilatError, match="differ from those"):
-        Pretrained.pin(text_encoder).found_at(tiny.text_encoder(tmp_path / "other", seed=1))
+        relocate([Pretrained.pin(text_encoder)], tiny.text_encoder(tmp_path / "other", seed=1))
 
 
 def test_pickled_weights_are_not_loaded(text_encoder):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from multilat.estimators.base import Classifier, check_choice
+from multilat.features.pretrained.choosing import EncoderName
 from multilat.models.auto import fit_auto
 from multilat.models.model import Fit
 from multilat.models.plan import EFFORTS, ROUTES
@@ -22,7 +23,9 @@ class AutoClassifier(Classifier):
         max_labels: The most labels that a row gets.
         top_k: Give each row exactly its k best labels.
         column_kinds: Kinds for some columns, by name, in place of the inferred ones: "number",
-            "boolean", "date", "category", "text", "id" or "ignore".
+            "boolean", "date", "category", "text", "image", "id" or "ignore".
+        encoder: A pretrained model for the texts or images: a Hugging Face name, "name@revision"
+            or a folder. By default texts get none, and images facebook/dinov2-small.
         memory: The budget, such as "4GB". By default half of the machine's or container's memory.
         device: "cpu", "cuda", "cuda:N", or "torch" for PyTorch on the CPU.
     """
@@ -39,6 +42,7 @@ class AutoClassifier(Classifier):
         max_labels: int | None = None,
         top_k: int | None = None,
         column_kinds: Mapping[str, str] | None = None,
+        encoder: EncoderName | None = None,
         memory: str | float | None = None,
         device: str = "cpu",
     ) -> None:
@@ -49,6 +53,7 @@ class AutoClassifier(Classifier):
         self.max_labels = max_labels
         self.top_k = top_k
         self.column_kinds = column_kinds
+        self.encoder = encoder
         self.memory = memory
         self.device = device
 

@@ -17,10 +17,12 @@ from multilat.decoding.thresholds import tune_decision
 from multilat.errors import MultilatError
 from multilat.evaluation.metrics import evaluate
 from multilat.features.inputs import is_unnamed
+from multilat.features.pretrained.choosing import EncoderName
 from multilat.labels.held_out import HeldOut
 from multilat.linalg.cores import threads_within
 from multilat.linalg.memory import budget_in_bytes
 from multilat.models import cluster
+from multilat.models.embedding_share import with_best_share
 from multilat.models.estimate import Estimate, estimate
 from multilat.models.file import write_model
 from multilat.models.model import Diagnostics, Fit, Model
@@ -39,6 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     max_labels: int | None
     top_k: int | None
     column_kinds: Mapping[str, str] | None
+    encoder: EncoderName | None = None
     memory: str | float | None
     device: str
 
@@ -57,21 +60,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn from rows X and labels y.
 
-        X is an array, a sparse matrix, a data frame, a list of texts or a Dask collection. It may
-        also be what `read_dataset` or `open_shards` returns, which brings its own y. y is a 0/1
-        matrix, lists of label names, or one class per row. `scheduler` is the address of a Dask
-        cluster whose workers read the shards.
+        X is an array, a sparse matrix, a data frame, a list of texts or of image paths, or a Dask
+        collection. It may also be what `read_dataset` or `open_shards` returns, which brings its
+        own y. y is a 0/1 matrix, lists of label names, or one class per row. `scheduler` is the
+        address of a Dask cluster whose workers read the shards.
         """
         rule = self._rule()
         self._check_settings()
         if not isinstance(self.column_kinds, Mapping | None):
             raise MultilatError("column_kinds must be a dictionary, such as {'zip': 'category'}.")
+        if self.encoder == "" or not isinstance(self.encoder, str | os.PathLike | None):
+            raise MultilatError(
+                f"encoder={self.encoder!r} must be a Hugging Face name or a folder."
+            )
         kinds, budget = self.column_kinds or {}, budget_in_bytes(self.memory)
         with (
             open_source(X, y, sample_weight, scheduler) as (source, layout),
             threads_within(budget),
         ):
-            training = Training.prepare(source, kinds, budget, self.device, self._allows_missing)
+            training = Training.prepare(
+                source, kinds, budget, self.device, self._allows_missing, self.encoder
+            )
+            training = with_best_share(training)
             fit = self._fit(training)
         report("Choosing thresholds")
         sample, encoder = training.sample, training.encoder
@@ -79,7 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._model = Model(
             type(self).__name__,
             self._plain_settings(),
-            {"rows": sample.seen, **fit.summary},
+            {"rows": sample.seen, **encoder.summary, **fit.summary},
             layout and training.describe(layout),
             labels,
             encoder,
@@ -124,9 +134,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         is_right = [set(true) == set(given) for true, given in zip(y, predicted, strict=True)]
         return float(np.average(is_right, weights=sample_weight))
 
-    def save(self, path: str | os.PathLike[str], diagnostics: bool = True) -> None:
-        """Write one file that `multilat.load` opens. It may hold training rows."""
-        write_model(self.model_, path, diagnostics)
+    def save(
+        self, path: str | os.PathLike[str], diagnostics: bool = True, bundle: bool = False
+    ) -> None:
+        """Write one file that `multilat.load` opens. It may hold training rows.
+
+        With `bundle` it holds any pretrained encoder too, and so predicts offline on any machine.
+        """
+        write_model(self.model_.bundled() if bundle else self.model_, path, diagnostics)
 
     @property
     def model_(self) -> Model:
@@ -205,7 +220,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _plain_settings(self) -> dict[str, Any]:
         """The device is left out, so that a saved model opens anywhere."""
         settings = self.get_params() | {
-            "column_kinds": self.column_kinds and dict(self.column_kinds)
+            "column_kinds": self.column_kinds and dict(self.column_kinds),
+            "encoder": self.encoder and os.fspath(self.encoder),
         }
         del settings["device"]
         return settings

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from multilat.estimators.base import Classifier, check_choice, check_count, check_size
+from multilat.features.pretrained.choosing import EncoderName
 from multilat.models.correlation_ridge import fit_correlation_ridge
 from multilat.models.model import Fit
 from multilat.models.training import Training
@@ -35,6 +36,7 @@ class CorrelationRidgeClassifier(Classifier):
         max_labels: int | None = None,
         top_k: int | None = None,
         column_kinds: Mapping[str, str] | None = None,
+        encoder: EncoderName | None = None,
         memory: str | float | None = None,
         device: str = "cpu",
     ) -> None:
@@ -47,6 +49,7 @@ class CorrelationRidgeClassifier(Classifier):
         self.max_labels = max_labels
         self.top_k = top_k
         self.column_kinds = column_kinds
+        self.encoder = encoder
         self.memory = memory
         self.device = device
 

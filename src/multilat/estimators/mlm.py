@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from multilat.estimators.base import Classifier, check_choice, check_count, check_size
+from multilat.features.pretrained.choosing import EncoderName
 from multilat.models.mlm import DECODERS, fit_mlm
 from multilat.models.model import Fit
 from multilat.models.training import Training
@@ -34,6 +35,7 @@ class MLMClassifier(Classifier):
         max_labels: int | None = None,
         top_k: int | None = None,
         column_kinds: Mapping[str, str] | None = None,
+        encoder: EncoderName | None = None,
         memory: str | float | None = None,
         device: str = "cpu",
     ) -> None:
@@ -46,6 +48,7 @@ class MLMClassifier(Classifier):
         self.max_labels = max_labels
         self.top_k = top_k
         self.column_kinds = column_kinds
+        self.encoder = encoder
         self.memory = memory
         self.device = device
 

@@ -1,7 +1,7 @@
 """Columns of any kind to one numeric matrix, the same way at fitting and at prediction."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,10 @@ from multilat.data.layout import DateOrder
 from multilat.errors import MultilatError, listing
 from multilat.features.inputs import TEXTS, Input, is_unnamed
 from multilat.features.kinds import UNUSED, Kind
+from multilat.features.pretrained.choosing import EncoderName, choose_readings
+from multilat.features.pretrained.embedding import Embedding
+from multilat.features.pretrained.pinning import Pretrained
+from multilat.features.pretrained.pixels import Pixels
 from multilat.features.text import Vocabulary
 from multilat.features.values import (
     DATE_PARTS,
@@ -21,7 +25,7 @@ from multilat.features.values import (
     date_parts,
     written_order,
 )
-from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.arrays import HOST, Matrix, densify
 
 _MOST_CATEGORIES = 10_000  # per column; rarer ones count as unseen
 _MOST_DENSE_CATEGORIES = 300
@@ -29,7 +33,7 @@ _MOST_DENSE_CATEGORIES = 300
 
 @dataclass(frozen=True)
 class Encoder:
-    """The matrix holds the numbers, then the dates' parts, the categories and the texts' terms.
+    """The matrix holds numbers, dates' parts, pixels, categories, embeddings and texts' terms.
 
     Missing numbers stay NaN. `kinds` is empty for a bare matrix, which passes through as it is.
     """
@@ -39,24 +43,74 @@ class Encoder:
     categories: dict[str, list[str]] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
     date_orders: dict[str, DateOrder | None] = field(default_factory=dict)
+    pixels: dict[str, Pixels] = field(default_factory=dict)
+    embeddings: dict[str, Embedding] = field(default_factory=dict)
+    embedding_share: float = 0.5  # of the inner product of an embedding and a text's terms
 
     @classmethod
-    def fit(cls, X: Input, kinds: Mapping[str, Kind]) -> "Encoder":
+    def fit(
+        cls,
+        X: Input,
+        kinds: Mapping[str, Kind],
+        pretrained: EncoderName | None = None,
+        device: str = HOST,
+    ) -> "Encoder":
         def columns(wanted: Kind) -> list[pl.Series]:
             return [X.get_column(name) for name, kind in kinds.items() if kind == wanted]
 
+        texts = {column.name: _items(column.head(1)) for column in columns("text")}
+        images = {column.name: _items(column) for column in columns("image")}
         return cls(
             len(kinds) or X.shape[1],
             dict(kinds),
             {column.name: _common_categories(column) for column in columns("category")},
             {column.name: Vocabulary.fit(as_texts(column)) for column in columns("text")},
             {column.name: written_order(column) for column in columns("date")},
+            *choose_readings(texts, images, pretrained, device),
         )
 
     @property
     def terms(self) -> int:
-        """How many of the matrix's last columns come from text."""
-        return sum(map(len, self.vocabularies.values()))
+        """How many of the matrix's last columns are terms and embeddings, which keep their scale.
+
+        One column of images with nothing beside it counts as plain numbers instead.
+        """
+        return 0 if self._is_one_image else self._embedded + self._words
+
+    @property
+    def summary(self) -> dict[str, str | float]:
+        """What a fit should say of its pretrained encoders."""
+        names = dict.fromkeys(str(part.pretrained) for part in self.embeddings.values())
+        summary: dict[str, str | float] = {"encoder": ", ".join(names)} if names else {}
+        if names and self.vocabularies:
+            summary["embedding_share"] = self.embedding_share
+        return summary
+
+    def span_of(self, name: str) -> slice:
+        """Where a column's embedding lies in the matrix, counted from the end."""
+        later = list(self.embeddings.values())[list(self.embeddings).index(name) :]
+        start = self._words + sum(embedding.width for embedding in later)
+        return slice(-start, later[0].width - start or None)
+
+    def reshared(self, matrix: sparse.csr_array, share: float) -> sparse.csr_array:
+        """A matrix of this encoder's, as it would be with another `embedding_share`."""
+        factors = np.ones(matrix.shape[1], dtype=np.float32)
+        for name in self.embeddings:
+            factors[self.span_of(name)] = _length(share) / _length(self.embedding_share)
+        values = matrix.data * factors[matrix.indices]
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+    def on(self, device: str) -> "Encoder":
+        moved = {name: replace(part, device=device) for name, part in self.embeddings.items()}
+        return replace(self, embeddings=moved) if moved else self
+
+    def with_pretrained(self, change: Callable[[list[Pretrained]], list[Pretrained]]) -> "Encoder":
+        """`change` takes the pretrained encoder of each embedded column, and gives its new one."""
+        pins = change([part.pretrained for part in self.embeddings.values()])
+        parts = zip(self.embeddings.items(), pins, strict=True)
+        return replace(
+            self, embeddings={name: replace(part, pretrained=pin) for (name, part), pin in parts}
+        )
 
     def named(self, *kinds: Kind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -76,15 +130,21 @@ class Encoder:
 
     def _from_table(self, X: pl.DataFrame) -> Matrix:
         columns = self._match(X)
+        pixels = [read(_items(columns[name])) for name, read in self.pixels.items()]
+        embedded = [embed(_items(columns[name])) for name, embed in self.embeddings.items()]
+        if self._is_one_image:
+            return (pixels or embedded)[0]
         numbers = [as_numbers([columns[name] for name in self._numbers], X.height)]
         numbers += [date_parts(columns[name], order) for name, order in self.date_orders.items()]
+        numbers += pixels
         dense = numbers[0] if len(numbers) == 1 else np.hstack(numbers)
-        if not (self.categories or self.vocabularies):
+        if not (self.categories or self.vocabularies or embedded):
             return dense
         parts = [dense] if dense.shape[1] else []
         parts += [self._one_hot(columns, X.height)] if self.categories else []
-        if not self.vocabularies and parts[-1].shape[1] <= _MOST_DENSE_CATEGORIES:
+        if not (self.vocabularies or embedded) and parts[-1].shape[1] <= _MOST_DENSE_CATEGORIES:
             return np.hstack([densify(part) for part in parts])
+        parts += [part * _length(self.embedding_share) for part in embedded]
         parts += [terms(as_texts(columns[name])) for name, terms in self.vocabularies.items()]
         parts = [sparse.csr_array(part) for part in parts]
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
@@ -97,6 +157,18 @@ class Encoder:
     @cached_property
     def _numbers(self) -> list[str]:
         return self.named("number", "boolean")
+
+    @property
+    def _words(self) -> int:
+        return sum(map(len, self.vocabularies.values()))
+
+    @property
+    def _embedded(self) -> int:
+        return sum(embedding.width for embedding in self.embeddings.values())
+
+    @cached_property
+    def _is_one_image(self) -> bool:
+        return [kind for kind in self.kinds.values() if kind not in UNUSED] == ["image"]
 
     @cached_property
     def _is_numeric(self) -> bool:
@@ -117,7 +189,7 @@ class Encoder:
         """The frame's columns under their training names: by name, or by position without one."""
         names = frame.columns
         used = [name for name, kind in self.kinds.items() if kind not in UNUSED]
-        if names == [TEXTS] and len(used) == 1:
+        if len(names) == len(used) == 1 and (names == [TEXTS] or self._is_one_image):
             names = used
         elif set(names) != set(self.kinds) and (is_unnamed(names) or is_unnamed(list(self.kinds))):
             self._check_width(frame.width)
@@ -146,6 +218,15 @@ class Encoder:
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
         ones = np.ones(starts[-1], dtype=np.float32)
         return sparse.csr_array((ones, codes[present], starts), shape=(rows, offset))
+
+
+def _items(column: pl.Series) -> list[str]:
+    return as_texts(column).fill_null("").to_list()
+
+
+def _length(share: float) -> float:
+    """Of an embedding, beside terms of length 1."""
+    return (share / (1 - share)) ** 0.5
 
 
 def _common_categories(column: pl.Series) -> list[str]:

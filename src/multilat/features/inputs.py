@@ -22,6 +22,7 @@ Input = Any  # a Polars frame, a NumPy matrix or a CSR array
 TEXTS = "(text)"
 _UNNAMED = "(column {})"
 _BYTES_PER_TEXT_BYTE = 8
+EMBEDDED_BYTES = 8192  # what an embedding or a small image adds to a row, at a guess
 _STORABLE = (str, bool, date, time, timedelta, list, tuple, dict, np.ndarray)
 
 

@@ -1,5 +1,6 @@
 """Decide what each column of a table is."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Literal, get_args
@@ -8,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from multilat.data.dates import are_dates, date_order
+from multilat.data.images import SUFFIXES
 from multilat.errors import MultilatError, listing
 from multilat.features.inputs import TEXTS
 from multilat.features.text import UNSPACED
 from multilat.features.values import nameless, unusable
 
-Kind = Literal["number", "boolean", "date", "category", "text", "id", "ignore"]
+Kind = Literal["number", "boolean", "date", "category", "text", "image", "id", "ignore"]
 UNUSED: tuple[Kind, ...] = ("id", "ignore")
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(row.?)?index$)|[a-z](Id|ID)$")
@@ -39,7 +41,8 @@ def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind
     kinds = {column.name: given.get(column.name) or _kind_of(column) for column in frame}
     if all(kind in UNUSED for kind in kinds.values()):
         for name in kinds.keys() - given.keys():  # nothing else is left to learn from
-            kinds[name] = "number" if frame.schema[name].is_numeric() else "text"
+            is_number = frame.schema[name].is_numeric()
+            kinds[name] = "number" if is_number else _text_or_image(frame.get_column(name))
     if all(kind in UNUSED for kind in kinds.values()):
         raise MultilatError("Every column is an id or ignored. Leave at least one to learn from.")
     return kinds  # type: ignore[return-value]
@@ -80,7 +83,9 @@ def _has_id_name(column: pl.Series) -> bool:
 def _kind_of(column: pl.Series) -> Kind:
     dtype, values, has_id_name = column.dtype, nameless(column), _has_id_name(column)
     if column.name == TEXTS:
-        return "text"
+        return _text_or_image(values)
+    if any(map(os.path.isfile, _image_names(values))):
+        return "image"
     if dtype == pl.Boolean:
         return "boolean"
     if dtype in (pl.Date, pl.Datetime):
@@ -95,6 +100,20 @@ def _kind_of(column: pl.Series) -> Kind:
         values = values.str.strip_chars()
         return _kind_of_strings(values.filter(values != ""), has_id_name)
     raise unusable(column)
+
+
+def _text_or_image(values: pl.Series) -> Kind:
+    """For all there is to learn from. Images that cannot be found must not be learnt by name."""
+    return "image" if _image_names(values) else "text"
+
+
+def _image_names(values: pl.Series) -> list[str]:
+    """Some of the values if nearly all of those end as an image file does, and otherwise none."""
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return []
+    some = values.gather_every(len(values) // _ROWS_TO_TELL + 1).drop_nulls().to_list()
+    names = [name for name in some if name.lower().endswith(SUFFIXES)]
+    return names if len(names) >= 0.9 * len(some) else []
 
 
 def _is_row_number(column: pl.Series, has_id_name: bool) -> bool:

@@ -16,6 +16,9 @@ from multilat.decoding.multilateration import LeastSquares, Nearest, PerLabel, W
 from multilat.decoding.rules import Rule
 from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
+from multilat.features.pretrained.embedding import Embedding
+from multilat.features.pretrained.pinning import Pretrained
+from multilat.features.pretrained.pixels import Pixels
 from multilat.features.range_scaler import RangeScaler
 from multilat.features.scaler import Curve, Line, Scaler
 from multilat.features.text import Vocabulary
@@ -31,6 +34,7 @@ _PARTS = {
     for part in (
         *(Model, Diagnostics, HeldOut, Layout, LabelSpace, LabelSets),
         *(Encoder, Vocabulary, RangeScaler, Scaler, Curve, Line),
+        *(Embedding, Pretrained, Pixels),
         *(Regression, Basis, Kernel, Rule, Decision),
         *(Calibration, WeightedMean, Nearest, LeastSquares, PerLabel),
         *(Hidden, OwnModule, Platt),
@@ -45,6 +49,7 @@ def encode(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
             return {"type": "names", "values": _plain_names(value)}
+        path = next((name for name, array in arrays.items() if array is value), path)  # once only
         arrays[path] = np.ascontiguousarray(value)
         return {"type": "array", "name": path}
     if sparse.issparse(value):

@@ -14,7 +14,9 @@ from multilat.decoding.scores import Readout, Scores
 from multilat.decoding.thresholds import tune_decision
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
-from multilat.features.inputs import as_input, row_bytes
+from multilat.features.inputs import EMBEDDED_BYTES, as_input, row_bytes
+from multilat.features.pretrained.choosing import EncoderName
+from multilat.features.pretrained.pinning import bundle_all, relocate
 from multilat.features.range_scaler import RangeScaler
 from multilat.features.scaler import Scaler
 from multilat.labels.forms import LabelSpace
@@ -102,7 +104,8 @@ class Model:
         """
         X = as_input(X)
         kept: list[T] = []
-        chunks = row_blocks(X.shape[0], row_bytes(X), 2 * PRODUCT_BYTES)
+        widened = len(self.encoder.embeddings) + len(self.encoder.pixels)
+        chunks = row_blocks(X.shape[0], row_bytes(X) + widened * EMBEDDED_BYTES, 2 * PRODUCT_BYTES)
         for chunk in chunks:
             encoded = self.encoder(X if len(chunks) == 1 else X[chunk])
             numbers = range(first_row + chunk.start, first_row + chunk.stop)
@@ -121,7 +124,16 @@ class Model:
 
     def on(self, device: str = HOST) -> "Model":
         check_device(device)
-        return replace(self, regression=self.regression.on(device))
+        return replace(self, encoder=self.encoder.on(device), regression=self.regression.on(device))
+
+    def bundled(self) -> "Model":
+        """The same model holding its pretrained encoders' files."""
+        return replace(self, encoder=self.encoder.with_pretrained(bundle_all))
+
+    def with_encoder_at(self, source: EncoderName) -> "Model":
+        """The same model finding its pretrained encoder at `source`, which may be downloaded."""
+        encoder = self.encoder.with_pretrained(lambda pins: relocate(pins, source))
+        return replace(self, encoder=encoder)
 
     def _score(self, rows: Any, keep: Callable[[Scores], T]) -> list[T]:
         size = self.regression.row_bytes

@@ -7,7 +7,7 @@ from typing import Any
 from multilat.data.dataset import Dataset
 from multilat.data.layout import Layout
 from multilat.data.shards import Shards
-from multilat.errors import MultilatError, listing
+from multilat.errors import MultilatError
 from multilat.models.cluster import ClusterSource, connect, is_dask
 from multilat.models.sources import Source, parts_of
 
@@ -22,12 +22,8 @@ def open_source(
             "A scheduler needs rows that workers can read: shards or a Dask collection."
         )
     layout = X.layout if isinstance(X, Dataset | Shards) else None
-    if layout is not None:
-        _refuse_images(layout)
-        if y is not None:
-            raise MultilatError(
-                "A data set brings its own labels. Leave y out, or pass its .X and .y."
-            )
+    if layout is not None and y is not None:
+        raise MultilatError("A data set brings its own labels. Leave y out, or pass its .X and .y.")
     if isinstance(X, Shards):
         if sample_weight is not None:
             raise MultilatError(
@@ -42,11 +38,3 @@ def open_source(
         source = Source.in_memory(X, y, sample_weight)
     with connect(scheduler) if scheduler else nullcontext():
         yield source, layout
-
-
-def _refuse_images(layout: Layout) -> None:
-    if images := [name for name, kind in layout.columns.items() if kind == "image"]:
-        raise MultilatError(
-            f"Column {listing(images)} names image files, which no method can learn from yet. "
-            "Give the images as columns of pixels or embeddings."
-        )

@@ -14,9 +14,10 @@ from multilat.data.layout import Layout
 from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
-from multilat.features.inputs import Input, column_name, row_bytes
+from multilat.features.inputs import EMBEDDED_BYTES, Input, column_name, row_bytes
 from multilat.features.kinds import UNUSED, Kind, hash_columns, infer_kinds, without_empty_columns
-from multilat.features.values import as_categories, as_numbers
+from multilat.features.pretrained.choosing import EncoderName
+from multilat.features.values import as_categories, as_numbers, as_texts
 from multilat.linalg.arrays import Matrix, check_device, densify
 from multilat.linalg.cores import THREAD_BYTES, thread_count
 from multilat.linalg.hashing import hash_rows
@@ -48,6 +49,7 @@ class Training:
         budget: int,
         device: str,
         allow_missing: bool,
+        pretrained: EncoderName | None = None,
     ) -> "Training":
         check_device(device)
         first = source.first.X
@@ -59,9 +61,11 @@ class Training:
         column_kinds = {column_name(key, names): kind for key, kind in column_kinds.items()}
         kinds = _kinds(first, column_kinds)
         unused = {name: kind for name, kind in kinds.items() if kind in UNUSED}
-        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // source.first.row_bytes, 2))
+        images = [name for name, kind in kinds.items() if kind == "image"]
+        size = source.first.row_bytes + EMBEDDED_BYTES * max(len(images), pretrained is not None)
+        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // size, 2))
         sample = source.reduce(
-            partial(_survey, unused=list(unused), limit=limit),
+            partial(_survey, unused=list(unused), images=images, limit=limit),
             partial(Sample.followed_by, limit=limit),
             "Surveying the rows",
         )
@@ -70,7 +74,7 @@ class Training:
             kinds = _kinds(sample.X, {**unused, **column_kinds})
         kinds = without_empty_columns(sample.X, kinds)
         report("Encoding the columns")
-        encoder = Encoder.fit(sample.X, kinds) if kinds else Encoder(first.shape[1])
+        encoder = Encoder.fit(sample.X, kinds, pretrained, device)
         if kinds:
             sample = with_rows(sample, encoder(sample.X))
         first_rows = np.empty(len(sample), dtype=np.int64)
@@ -159,8 +163,8 @@ def _kinds(X: Input, given: Mapping[str, str]) -> dict[str, Kind]:
     return {}
 
 
-def _survey(batch: Batch, unused: list[str], limit: float) -> Sample:
-    return Sample.of(batch, _hash_input(batch.X, unused), limit)
+def _survey(batch: Batch, unused: list[str], images: list[str], limit: float) -> Sample:
+    return Sample.of(batch, _hash_input(batch.X, unused, images), limit)
 
 
 def _encoded(encoder: Encoder, batch: Batch) -> Sample:
@@ -169,13 +173,17 @@ def _encoded(encoder: Encoder, batch: Batch) -> Sample:
     return Sample.of(replace(batch, X=X), hash_rows(X), np.inf)
 
 
-def _hash_input(X: Input, unused: list[str]) -> np.ndarray:
+def _hash_input(X: Input, unused: list[str], images: list[str]) -> np.ndarray:
     """Numbers hash the same in a frame as in a matrix, so both give the same sample."""
     if not isinstance(X, pl.DataFrame):
         return hash_rows(X)
     used = [column for column in X if column.name not in unused]
     hashes = hash_rows(as_numbers([column for column in used if column.dtype.is_numeric()], len(X)))
-    others = [as_categories(column) for column in used if not column.dtype.is_numeric()]
+    others = [  # case makes no difference to a category, but does to a path
+        as_texts(column) if column.name in images else as_categories(column)
+        for column in used
+        if not column.dtype.is_numeric()
+    ]
     return hashes ^ hash_columns(others).to_numpy() if others else hashes
 
 

@@ -67,16 +67,6 @@ class Pretrained:
         files = network.saved_into(self._files())
         return replace(self, digest=digest_of(files), bundle=files)
 
-    def found_at(self, source: str | os.PathLike[str]) -> "Pretrained":
-        """The same encoder in another place. A bare name stands for the pinned revision."""
-        found = Pretrained.pin(str(self) if source == self.name else source)
-        if found.digest != self.digest:
-            raise MultilatError(
-                f"The files of {found} differ from those of {self}, which the model was fitted "
-                "with. Give that encoder, or fit again."
-            )
-        return replace(self, name=found.name, revision=found.revision)
-
     @property
     def _is_default(self) -> bool:
         return (self.name, self.revision) == (DEFAULT_FOR_IMAGES, _DEFAULT_REVISION)
@@ -109,3 +99,27 @@ class Pretrained:
             f"it, ask for it with --encoder {self.name} or load(..., encoder={self.name!r}). "
             "Or use a model that was saved with its encoder bundled."
         )
+
+
+def relocate(pins: list[Pretrained], source: str | os.PathLike[str]) -> list[Pretrained]:
+    """Point at `source` those whose files it has. A bare name stands for its pinned revision."""
+    if not pins:
+        raise MultilatError("The model was fitted without an encoder. Leave it out, or fit again.")
+    found = Pretrained.pin(next((str(pin) for pin in pins if pin.name == source), source))
+    if all(pin.digest != found.digest for pin in pins):
+        raise MultilatError(
+            f"The files of {found} differ from those of {pins[0]}, which the model was fitted "
+            "with. Give that encoder, or fit again."
+        )
+    return [
+        replace(pin, name=found.name, revision=found.revision)
+        if pin.digest == found.digest
+        else pin
+        for pin in pins
+    ]
+
+
+def bundle_all(pins: list[Pretrained]) -> list[Pretrained]:
+    """Columns with the same encoder share one copy of its files."""
+    bundled = {digest: pin.bundled() for digest, pin in {pin.digest: pin for pin in pins}.items()}
+    return [bundled[pin.digest] for pin in pins]
