@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from multilat.errors import MultilatError, import_extra
-from multilat.linalg.arrays import densify, to_numpy
+from multilat.linalg.arrays import densify
 from multilat.models.model import Model
 from multilat.models.sources import Batch, Part, Source, reduce_part
 from multilat.progress import report
@@ -75,8 +75,9 @@ class ClusterSource(Source):
 
 
 def probabilities(model: Model, X: Any) -> Any:
-    dtype = to_numpy(model.regression.intercept).dtype
-    return _map_partitions(model.probabilities, X, np.empty((0, len(model.labels.names)), dtype))
+    """Always float64, as Dask must be told the type before any row is scored."""
+    like = np.empty((0, len(model.labels.names)))
+    return _map_partitions(lambda rows: model.probabilities(rows).astype(like.dtype), X, like)
 
 
 def predict(model: Model, X: Any) -> Any:

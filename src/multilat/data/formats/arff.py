@@ -120,9 +120,9 @@ def _from_sparse(body: str, header: Header, labels: list[str], options: Options)
     place = {name: index for index, name in enumerate(names)}
     targets = [place.pop(name) for name in chosen]
     features = list(place.values())
-    is_table = options.types or set(options.trained.columns.values()) - {"number"}
-    is_table = is_table or not all(attributes[i].is_number for i in features)
-    if is_table or (options.labelled and not chosen):
+    has_types = options.types or set(options.trained.columns.values()) - {"number"}
+    has_words = not all(attributes[i].is_number for i in features)
+    if has_types or has_words or (options.labelled and not chosen):
         return _table(list(map(_column, densify(matrix).T, attributes, words)), header, labels)
     y = matrix[:, targets]
     if (
