@@ -1,6 +1,9 @@
 """What is fetched, what is refused, and that no code from an encoder ever runs."""
 
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +53,16 @@ def test_a_model_downloads_its_encoder_only_when_the_user_names_it(downloads, te
     assert not downloads
     assert embed(*relocate([pinned], "some/encoder"), ["cow"]).shape == (1, 16)
     assert downloads == [("some/encoder", COMMIT)]
+
+
+def test_a_new_process_finds_a_downloaded_encoder_offline(downloads, tmp_path):
+    pinned = Pretrained.pin("some/encoder")
+    script = f"from {Pretrained.__module__} import *; print(Pretrained.pin('{pinned}').digest)"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    ran = subprocess.run(
+        [sys.executable, "-c", script], env=offline, capture_output=True, text=True
+    )
+    assert (ran.stdout.strip(), ran.stderr) == (pinned.digest, "")
 
 
 def test_a_mistyped_folder_is_not_sent_to_the_hub(downloads, tmp_path):

@@ -32,7 +32,7 @@ def find_files(names: pl.Series, table: Table) -> pl.Series:
                 "Correct the name, or remove the row."
             )
         _check_pixels(path)
-        paths.append(str(path.resolve()))
+        paths.append(str(path.parent.resolve() / path.name))  # a link keeps its own name
     return pl.Series(paths, dtype=pl.String)
 
 

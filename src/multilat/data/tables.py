@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from multilat.data.columns import read_features
+from multilat.data.columns import infer_type, read_features
 from multilat.data.contents import Columns, Table, as_text, blanks
 from multilat.data.dataset import Dataset
 from multilat.data.label_cells import with_labels
@@ -25,7 +25,8 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     label_columns = choose_label_columns(table, options)
     chosen = set(label_columns)
     columns = {name: cells for name, cells in table.columns.items() if name not in chosen}
-    columns, forced, notes = _line_up(flatten(columns), table.height, options)
+    columns = _with_images_as_trained(flatten(columns), table, options)
+    columns, forced, notes = _line_up(columns, table.height, options)
     features = read_features(replace(table, columns=columns), forced, options)
     layout = Layout(
         features.types,
@@ -74,6 +75,17 @@ def _with_omitted(table: Table, options: Options) -> Table:
     present = match_names(expected, {*table.columns, *flatten(table.columns)})
     omitted = {name: blanks(table.height) for name in expected if name not in present}
     return replace(table, columns=table.columns | omitted)
+
+
+def _with_images_as_trained(columns: Columns, table: Table, options: Options) -> Columns:
+    """The one column of images may have any name, since a folder of them gave it none."""
+    trained = [name for name, kind in options.trained.columns.items() if kind == "image"]
+    if len(trained) != 1 or match_names(trained, columns):
+        return columns
+    found = [name for name, cells in columns.items() if infer_type(cells, table) == "image"]
+    if len(found) != 1:
+        return columns
+    return {trained[0] if name in found else name: cells for name, cells in columns.items()}
 
 
 def _line_up(

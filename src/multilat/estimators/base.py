@@ -41,7 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     max_labels: int | None
     top_k: int | None
     column_kinds: Mapping[str, str] | None
-    encoder: EncoderName | None = None
+    encoder: EncoderName | None
     memory: str | float | None
     device: str
 
@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             training = with_best_share(training)
             fit = self._fit(training)
         report("Choosing thresholds")
-        sample, encoder = training.sample, training.encoder
+        sample, encoder = training.sample, fit.encoder or training.encoder
         labels = sample.labels
         self._model = Model(
             type(self).__name__,

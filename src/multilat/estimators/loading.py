@@ -9,6 +9,7 @@ from multilat.estimators.base import Classifier
 from multilat.estimators.correlation_ridge import CorrelationRidgeClassifier
 from multilat.estimators.mlm import MLMClassifier
 from multilat.estimators.neural import NeuralClassifier
+from multilat.features.pretrained.choosing import EncoderName
 from multilat.models.file import read_model
 
 _ESTIMATORS: dict[str, type[Classifier]] = {
@@ -17,10 +18,13 @@ _ESTIMATORS: dict[str, type[Classifier]] = {
 }
 
 
-def load(path: str | os.PathLike[str], module: Any = None) -> Classifier:
+def load(
+    path: str | os.PathLike[str], module: Any = None, *, encoder: EncoderName | None = None
+) -> Classifier:
     """Open a model file, on the CPU. This runs no code from the file.
 
-    A model that was fitted with your own network needs that `module` again.
+    A model that was fitted with your own network needs that `module` again. `encoder` says where
+    its pretrained encoder is now: a folder, or the Hugging Face name, which allows a download.
     """
     model = read_model(path)
     estimator = _ESTIMATORS.get(model.estimator)
@@ -29,6 +33,8 @@ def load(path: str | os.PathLike[str], module: Any = None) -> Classifier:
         raise MultilatError(
             f"{path} needs {listing(sorted(unknown))}, which this multilat lacks. Upgrade it."
         )
+    if encoder is not None:
+        model = model.with_encoder_at(encoder)
     if estimator is NeuralClassifier:
         return NeuralClassifier.from_model(model, module)
     if module is not None:

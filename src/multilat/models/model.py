@@ -43,6 +43,7 @@ class Fit:
     summary: dict[str, Any]
     cardinality_cut: float | None = None  # where the recipe has its own way to that threshold
     details: dict[str, np.ndarray] = field(default_factory=dict)
+    encoder: Encoder | None = None  # where the recipe trained it
 
 
 @dataclass(frozen=True)

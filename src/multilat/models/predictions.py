@@ -14,6 +14,7 @@ from multilat.data.dataset import Dataset
 from multilat.data.notes import merge_notes
 from multilat.data.shards import Shards
 from multilat.decoding.scores import Scores
+from multilat.features.inputs import TEXTS
 from multilat.linalg.arrays import densify
 from multilat.models.cluster import connect
 from multilat.models.model import Model
@@ -23,7 +24,7 @@ from multilat.progress import report
 
 @dataclass(frozen=True)
 class PredictionTable:
-    """The columns are the ids, "labels", then any uncertainty, then any scores.
+    """The columns are the ids and image paths, "labels", then any uncertainty, then any scores.
 
     Under a top-k rule the labels come best first, and only those k have their scores given.
     """
@@ -51,7 +52,8 @@ class PredictionTable:
         if self.scores and self._top_k:
             places = range(1, self._top_k + 1)
             scores = [f"{word}_{place}" for place in places for word in ("label", "score")]
-        names = _distinct([*own, *self._ids, *scores])
+        given = ["image" if name == TEXTS else name for name in self._ids]
+        names = _distinct([*own, *given, *scores])
         ids = slice(len(own), len(own) + len(self._ids))
         return [*names[ids], *own, *names[ids.stop :]]
 
@@ -61,7 +63,7 @@ class PredictionTable:
 
     @cached_property
     def _ids(self) -> list[str]:
-        return self.model.encoder.named("id")
+        return self.model.encoder.named("id", "image")
 
     @property
     def _top_k(self) -> int | None:

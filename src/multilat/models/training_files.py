@@ -15,7 +15,12 @@ from multilat.data.sources import File, blaming, find_files
 from multilat.linalg.memory import budget_in_bytes
 
 _WHOLE_SHARE = 1 / 8  # of the budget; the fit needs the rest
-_TYPES: dict[str, ColumnType] = {"number": "number", "boolean": "boolean", "date": "date"}
+_TYPES: dict[str, ColumnType] = {
+    "number": "number",
+    "boolean": "boolean",
+    "date": "date",
+    "image": "image",
+}
 
 
 def open_training(source: str, memory: str | float | None, **settings: Any) -> Dataset | Shards:

@@ -70,10 +70,11 @@ def digest_of(files: Files) -> str:
 
 
 def download(name: str, revision: str | None) -> Path:
-    """The model's folder in the hub's cache, which is named for its commit."""
+    """The model's folder in the hub's cache, named for its commit. A commit is fetched once."""
     hub = import_extra("huggingface_hub", "encoders")
+    utilities = import_extra("huggingface_hub.utils", "encoders")
     try:
-        with hub.utils.disable_progress_bars():
+        with utilities.disable_progress_bars():
             return Path(hub.snapshot_download(name, revision=revision, allow_patterns=_PATTERNS))
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
         raise MultilatError(

@@ -37,9 +37,8 @@ class Pretrained:
             raise MultilatError(f"There is no encoder folder {source}. Correct the path.")
         else:
             name, _, wanted = source.partition("@")
-            wanted = wanted or (_DEFAULT_REVISION if name == DEFAULT_FOR_IMAGES else "")
-            is_commit = len(wanted) == len(_DEFAULT_REVISION)
-            folder = (is_commit and downloaded(name, wanted)) or download(name, wanted or None)
+            usual = _DEFAULT_REVISION if name == DEFAULT_FOR_IMAGES else None
+            folder = download(name, wanted or usual)
             revision = folder.name
         files = read_folder(folder, name)
         has_processor = any(file.endswith("processor_config.json") for file in files)
@@ -75,8 +74,8 @@ class Pretrained:
         files = self.bundle or read_folder(self._folder(), self.name)
         if digest_of(files) != self.digest:
             raise MultilatError(
-                f"The encoder {self} has changed since the model was fitted. "
-                "Restore its files, or fit again."
+                f"The encoder {self} has changed since the model was fitted. Name a true copy "
+                "with --encoder or load(..., encoder=...), or fit again."
             )
         return files
 
@@ -90,10 +89,10 @@ class Pretrained:
                     "model that was saved with its encoder bundled."
                 )
             return Path(self.name)
-        if folder := downloaded(self.name, self.revision):
-            return folder
         if self._is_default:
             return download(self.name, self.revision)
+        if folder := downloaded(self.name, self.revision):
+            return folder
         raise MultilatError(
             f"The model needs the encoder {self}, which has not been downloaded. If you trust "
             f"it, ask for it with --encoder {self.name} or load(..., encoder={self.name!r}). "
