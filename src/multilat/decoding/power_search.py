@@ -34,7 +34,7 @@ def ranking_losses(
     def losses(rows: slice) -> np.ndarray:
         return _misordered(_scores(distances[rows], sets), truth[rows], per_pair[rows])
 
-    blocks = blocks_of(distances, 2**17)
+    blocks = blocks_of(distances, 2**18)
     for_scores = row_blocks(truth.shape[0], 8 * len(POWERS) * truth.shape[1], 2**22)
     return np.sum(map_blocks(losses, max(blocks, for_scores, key=len)), axis=0)
 
@@ -45,12 +45,9 @@ def _scores(distances: Array, sets: LabelSets) -> Array:
     The power doubles every ten steps, so ten exponentials and then squaring give all the weights.
     """
     xp = namespace(distances)
-    logs = log_ratios(distances).T + _HEADROOM / POWERS[-1]
+    logs = _in_row_order(log_ratios(distances).T) + _HEADROOM / POWERS[-1]
     lowest = float(xp.min(logs))
-    weights = xp.empty((len(sets), _STEPS, logs.shape[1]), dtype=logs.dtype, device=logs.device)
-    weights[...] = logs[:, None, :]
-    weights *= like(POWERS[:_STEPS, None], logs)
-    weights = xp.reshape(xp.exp(weights), (len(sets), -1))
+    weights = xp.exp(xp.concat([logs * float(power) for power in POWERS[:_STEPS]], axis=1))
     scores = [sparse_product(sets.votes, weights)]
     for doubling in range(1, _DOUBLINGS + 1):
         if doubling == _DOUBLINGS:
@@ -62,17 +59,23 @@ def _scores(distances: Array, sets: LabelSets) -> Array:
     return xp.reshape(xp.concat(scores, axis=1), (-1, len(POWERS), logs.shape[1]))
 
 
+def _in_row_order(array: Array) -> Array:
+    """The same values laid out with the last axis running fastest."""
+    xp = namespace(array)
+    return xp.reshape(xp.reshape(array, (-1,)), array.shape)
+
+
 def _misordered(scores: Array, truth: sparse.csr_array, per_pair: np.ndarray) -> np.ndarray:
     """For each power, the weighted count of false labels that are ranked above a true one."""
     xp = namespace(scores)
-    rows, labels = truth.nonzero()
-    scores = xp.permute_dims(scores, (2, 0, 1))
+    rows, labels = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr)), truth.indices
+    scores = _in_row_order(xp.permute_dims(scores, (2, 0, 1)))
     true_scores = scores[rows, labels][:, None, :]
     scores[rows, labels] = -1
     total = np.zeros(len(POWERS))
     for pairs in row_blocks(len(rows), 8 * scores.shape[1] * scores.shape[2], 2**21):
-        rivals = scores[rows[pairs]]
+        rivals, true = scores[rows[pairs]], true_scores[pairs]
         earlier = like(np.arange(scores.shape[1]) < labels[pairs, None], scores)[..., None] > 0
-        beaten = (rivals > true_scores[pairs]) | ((rivals == true_scores[pairs]) & earlier)
+        beaten = (rivals > true) | ((rivals == true) & earlier)
         total += per_pair[rows[pairs]] @ to_numpy(xp.sum(beaten, axis=1, dtype=xp.int32))
     return total

@@ -21,7 +21,7 @@ PRODUCT_BYTES = 2**23  # for matrix products, which need a few hundred rows to r
 LANES = 16
 _DEVICE_BYTES = 2**28  # a GPU needs far more work per call
 _SMALL_PRODUCT = 5e7  # multiplications; not worth starting threads for
-_THINNEST_STRIP, _WIDEST_STRIP = 128, 512
+_THINNEST_STRIP, _WIDEST_STRIP = 128, 384
 
 
 def row_blocks(rows: int, row_bytes: int, block_bytes: int) -> list[slice]:

@@ -21,7 +21,7 @@ from multilat.linalg.products import squared_norms, without_columns
 _DENSE_SHARE = 0.05
 # ‖a‖² + ‖b‖² − 2a·b is only known to a few roundings; below that, points count as equal.
 _ROUNDINGS = 8
-_STRIP = 2000  # columns
+_STRIP, _TILE = 2000, 250  # columns
 
 
 class Points:
@@ -75,8 +75,25 @@ def lower_table(points: Matrix, of_squares: Callable[[Array], Array], device: st
             rows = slice(strip.start + rows.start, strip.start + rows.stop)
             table[rows, strip] = of_squares(columns.squared_distances(points[rows]))
 
-    map_blocks(fill_strip, row_blocks(count, 1, min(_STRIP, max(count // 4, _STRIP // 8))))
+    map_blocks(fill_strip, _strips(count))
     return table
+
+
+def symmetric_table(points: Matrix, of_squares: Callable[[Array], Array], device: str) -> Array:
+    """`Points(points).table(points, ...)` at little more than half the cost."""
+    table = lower_table(points, of_squares, device)
+
+    def mirror(strip: slice) -> None:
+        for rows in row_blocks(points.shape[0] - strip.stop, 1, _TILE):
+            rows = slice(strip.stop + rows.start, strip.stop + rows.stop)
+            table[strip, rows] = table[rows, strip].T
+
+    map_blocks(mirror, _strips(points.shape[0]))
+    return table
+
+
+def _strips(count: int) -> list[slice]:
+    return row_blocks(count, 1, min(_STRIP, max(count // 8, _TILE)))
 
 
 def mean_squared_distance(rows: Matrix) -> float:

@@ -20,6 +20,7 @@ from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
 from multilat.linalg.arrays import Array, Matrix, like, namespace, smallest
 from multilat.linalg.blocks import CACHE_BYTES, blocks_of, map_blocks
+from multilat.linalg.distances import symmetric_table
 from multilat.models.mlm_cases import Cases, Targets
 from multilat.models.model import Fit
 from multilat.models.summing import block_bytes, feature_blocks, sum_products
@@ -58,7 +59,7 @@ def fit_mlm(
     scaler = RangeScaler.fit(sample.X, training.encoder.terms)
     X = scaler(sample.X[: max(rows, references or 0)])
     basis = Basis(X[:references], Kernel("distance"), training.device)
-    distances = basis(basis.references)
+    distances = symmetric_table(basis.references, basis.kernel, training.device)
     alpha = _small_distance(distances) if alpha is None else alpha
     mean_targets = cases.mean_targets(targets, like=distances)
     report("Solving")
