@@ -1,17 +1,19 @@
 """Small generated tasks, shared by the tests of features, estimators and the model file."""
 
 from datetime import datetime, timedelta
+from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
 
-from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier
+from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, NeuralClassifier
 from multilat.features.encoder import Encoder
 from multilat.features.inputs import as_input
 from multilat.features.kinds import infer_kinds
 from multilat.linalg.arrays import densify
 
-ESTIMATORS = [AutoClassifier, MLMClassifier, CorrelationRidgeClassifier]
+CLOSED_FORM = [AutoClassifier, MLMClassifier, CorrelationRidgeClassifier]
+ESTIMATORS = [*CLOSED_FORM, NeuralClassifier] if find_spec("torch") else CLOSED_FORM
 LABELS = np.array(["art", "law", "sea"])
 _TOPIC_WORDS = ["painting", "tribunal", "harbour"]
 _OTHER_WORDS = ["the", "a", "of", "new", "old", "report", "today", "about", "small", "large"]

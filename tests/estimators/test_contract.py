@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from multilat.linalg.arrays import densify
-from tests.examples import LABELS, as_lists, numbers, table, texts
+from tests.examples import CLOSED_FORM, LABELS, as_lists, numbers, table, texts
 
 NAMES = list("abcde")
 MATRICES = {
@@ -143,7 +143,11 @@ def test_the_order_of_the_training_rows_does_not_matter(estimator, task):
     shuffled = clone(estimator).fit(X[order], Y[order])
     estimator.fit(X, Y)
     assert_allclose(shuffled.predict_proba(new), estimator.predict_proba(new), atol=1e-6)
-    assert_allclose(shuffled.held_out_scores_, estimator.held_out_scores_[order], atol=1e-6)
+    rows = order[shuffled.held_out_.rows]
+    assert_array_equal(np.sort(rows), estimator.held_out_.rows)
+    assert_allclose(
+        shuffled.held_out_scores_[rows.argsort()], estimator.held_out_scores_, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("task", [numbers, table])
@@ -188,7 +192,8 @@ def test_threads_can_share_a_model(estimator):
 def test_held_out_scores_belong_to_the_rows_that_they_name(estimator):
     X, Y = numbers(100)
     held_out = estimator.fit(X, Y, sample_weight=np.arange(100) % 5 > 0).held_out_
-    assert held_out.rows.tolist() == [row for row in range(100) if row % 5]
+    assert (held_out.rows % 5).all()
+    assert len(set(held_out.rows)) == (80 if type(estimator) in CLOSED_FORM else 16)
     assert_array_equal(held_out.truth.toarray(), Y[held_out.rows])
     assert 0.8 < np.mean((estimator.held_out_scores_ > 0.5) == Y[held_out.rows]) < 1
 
@@ -210,9 +215,9 @@ def test_wrong_rows_are_the_more_uncertain(estimator):
 def test_the_core_never_imports_pytorch(tmp_path):
     script = """
 import sys, multilat
-from tests.examples import ESTIMATORS, table
+from tests.examples import CLOSED_FORM, table
 X, Y = table()
-for estimator in ESTIMATORS:
+for estimator in CLOSED_FORM:
     estimator().fit(X, Y).save(sys.argv[1])
     multilat.evaluate(Y, multilat.load(sys.argv[1]).predict(X))
 assert "torch" not in sys.modules

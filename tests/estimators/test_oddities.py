@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 
-from multilat import AutoClassifier
+from multilat import AutoClassifier, NeuralClassifier
 from tests.examples import numbers, table, texts
 
 
@@ -29,8 +29,9 @@ def test_rows_without_labels_teach_that_a_row_may_have_none(estimator):
 def test_equal_rows_are_held_out_together_even_when_they_disagree(estimator):
     X, Y = numbers()
     other = np.vstack([1 - Y[:5], Y[5:]])
-    scores = estimator.fit(np.vstack([X, X]), np.vstack([Y, other])).held_out_scores_
-    assert_array_equal(scores[:60], scores[60:])
+    held_out = estimator.fit(np.vstack([X, X]), np.vstack([Y, other])).held_out_
+    assert_array_equal(*np.split(held_out.rows % 60, 2))
+    assert_array_equal(*np.split(held_out.scores, 2))
     assert np.mean(estimator.predict(X) == Y) > 0.85
 
 
@@ -92,6 +93,8 @@ def test_no_rows_give_no_predictions(estimator, task):
 def test_the_size_of_the_numbers_does_not_matter(estimator, factor):
     (X, Y), (new, _) = numbers(), numbers(seed=1)
     X, new = np.clip(X, -3, 3), np.clip(new, -3, 3)
+    if isinstance(estimator, NeuralClassifier):  # other values draw another split and other batches
+        estimator.set_params(validation=0, batch_size=60, dropout=0)
     expected = clone(estimator).fit(X, Y).predict(new)
     assert np.mean(estimator.fit(X * factor, Y).predict(new * factor) == expected) > 0.97
 

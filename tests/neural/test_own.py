@@ -84,6 +84,11 @@ def test_a_dataset_keeps_its_shape_and_is_transformed_anew_in_each_epoch(tmp_pat
         )
 
 
+def test_an_array_of_pictures_keeps_its_shape():
+    pictures, classes = Squares().pictures.numpy(), Squares().classes
+    assert fitted(convolutions, pictures, classes).score(pictures, classes) == 1
+
+
 def test_the_built_in_network_learns_from_a_dataset_as_from_its_arrays():
     X, Y = (torch.tensor(values).float() for values in numbers())
     found, expected = (fitted(None, *data) for data in ([TensorDataset(X, Y)], [X, Y]))

@@ -1,5 +1,6 @@
 """The gradient-trained model. Only fitting it, or using your own module, needs PyTorch."""
 
+import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -56,6 +57,8 @@ class NeuralClassifier(Classifier):
         patience: Stop after this many of the `epochs` without a gain on those rows, and keep the
             best. With 0, train to the end and keep the last.
         checkpoint: A file to keep the run's state in. The same fit resumes from it.
+        finetune: Train the `encoder` first. The settings from `optimizer` to `precision`, and
+            `patience` and `checkpoint`, then apply to that training.
 
     The other arguments are those of `AutoClassifier`.
     """
@@ -95,11 +98,13 @@ class NeuralClassifier(Classifier):
         patience: int | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         random_state: int = 0,
+        finetune: bool = False,
         threshold: str | float = "micro_f1",
         min_labels: int | None = None,
         max_labels: int | None = None,
         top_k: int | None = None,
         column_kinds: Mapping[str, str] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
         memory: str | float | None = None,
         device: str = "cpu",
     ) -> None:
@@ -133,11 +138,13 @@ class NeuralClassifier(Classifier):
         self.patience = patience
         self.checkpoint = checkpoint
         self.random_state = random_state
+        self.finetune = finetune
         self.threshold = threshold
         self.min_labels = min_labels
         self.max_labels = max_labels
         self.top_k = top_k
         self.column_kinds = column_kinds
+        self.encoder = encoder
         self.memory = memory
         self.device = device
 
@@ -160,13 +167,14 @@ class NeuralClassifier(Classifier):
         from multilat.neural.own import Items
 
         items = None
-        if _is_torch_dataset(X):
+        if _is_torch_dataset(X) or self._is_shaped(X):
             items = Items.read(X, budget_in_bytes(self.memory), self.random_state or 0)
             X, y = items.X, items.y if y is None else y
         checkpoint = None if self.checkpoint is None else Path(self.checkpoint).expanduser()
         if checkpoint:
             check_writable(checkpoint)
-        self._extras = Extras(self.module, items, _test_rows(test), checkpoint)
+        watched = None if test is None else self._test_rows(test)
+        self._extras = Extras(self.module, items, watched, checkpoint)
         try:
             return super().fit(X, y, sample_weight, scheduler=scheduler)
         finally:
@@ -213,11 +221,29 @@ class NeuralClassifier(Classifier):
         return fit_neural(training, checked_settings(self.get_params(deep=False)), self._extras)
 
     def _rows(self, X: Any) -> Any:
+        if self._is_shaped(X):
+            return X.reshape(len(X), math.prod(X.shape[1:]))
         if not _is_torch_dataset(X):
             return X
         from multilat.neural.own import Items
 
         return Items.read(X).X
+
+    def _is_shaped(self, X: Any) -> bool:
+        """Whether X is an array of pictures or the like, which only a module knows how to read."""
+        return self.module is not None and getattr(X, "ndim", 0) > 2
+
+    def _test_rows(self, test: Any) -> Batch:
+        if _is_torch_dataset(test):
+            from multilat.neural.own import Items
+
+            test = Items.read(test)
+            return Batch.of(test.X, test.y)
+        if isinstance(test, Dataset):
+            return Batch.of(test.X, test.y)
+        if not (isinstance(test, tuple | list) and len(test) == 2):
+            raise MultilatError("test must be a pair (X, y), or a data set that has its labels.")
+        return Batch.of(self._rows(test[0]), test[1])
 
     def _plain_settings(self) -> dict[str, Any]:
         """Without the module's code, or a path that means something only on this machine."""
@@ -227,18 +253,3 @@ class NeuralClassifier(Classifier):
 
 def _is_torch_dataset(X: Any) -> bool:
     return "torch" in sys.modules and isinstance(X, sys.modules["torch"].utils.data.Dataset)
-
-
-def _test_rows(test: Any) -> Batch | None:
-    if test is None:
-        return None
-    if _is_torch_dataset(test):
-        from multilat.neural.own import Items
-
-        items = Items.read(test)
-        return Batch.of(items.X, items.y)
-    if isinstance(test, Dataset):
-        return Batch.of(test.X, test.y)
-    if not (isinstance(test, tuple | list) and len(test) == 2):
-        raise MultilatError("test must be a pair (X, y), or a data set that has its labels.")
-    return Batch.of(*test)

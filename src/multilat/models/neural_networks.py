@@ -1,6 +1,7 @@
 """Build the network that the settings describe, with its starting weights."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -13,6 +14,15 @@ from multilat.neural.perceptron import Perceptron
 from multilat.neural.settings import Settings
 from multilat.neural.tensors import tensor
 from multilat.solvers.correlation import label_correlation
+
+WEIGHT_BYTES = 24  # with its gradient, two moments, the best copy and a checkpoint's
+_CELL_BYTES = 48  # for judging and calibrating one label of a row
+
+
+def training_bytes(inputs: int, labels: int, validation_rows: int, settings: Settings) -> int:
+    weights = sum(left * right for left, right in pairwise((inputs, *settings.hidden, labels)))
+    weights += labels**2 * ((settings.correlation != "identity") + (settings.head == "graph"))
+    return WEIGHT_BYTES * weights + _CELL_BYTES * labels * (validation_rows + settings.batch_size)
 
 
 def build_perceptron(width: int, learnt: Sample, settings: Settings) -> Perceptron:

@@ -1,27 +1,34 @@
 """The rows of a neural fit: those to learn from, to validate on, and to watch."""
 
+import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor, nn
 
 from multilat.errors import MultilatError
 from multilat.evaluation.stratification import stratify
 from multilat.features.finite import check_finite
 from multilat.features.inputs import row_bytes
 from multilat.labels.forms import indicator_matrix
-from multilat.linalg.arrays import Matrix
+from multilat.linalg.hashing import hash_rows
 from multilat.models.neural_inputs import Columns, Distances
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch
 from multilat.models.training import Training
-from multilat.neural.examples import Examples, resident
+from multilat.neural.checkpoints import Checkpoint
+from multilat.neural.examples import Examples, Fetch, as_batch, resident
+from multilat.neural.objective import Objective
 from multilat.neural.own import Items
 from multilat.neural.settings import Settings
-from multilat.neural.tensors import tensor, torch_device
+from multilat.neural.tensors import torch_device
+
+_Examples = tuple[Examples, dict[str, Examples]]  # to learn from, and to watch
 
 _VALIDATION_SHARE = 0.1
 _FEW_VALIDATION_ROWS, _MANY_VALIDATION_ROWS = 200, 3000
@@ -52,30 +59,49 @@ class Rows:
     def device(self) -> torch.device:
         return torch_device(self.training.device)
 
-    def taught(self, inputs: Columns | Distances, items: Items | None = None) -> Examples:
-        learnt = self.learnt
-        if items is None:
-            return self._examples(inputs(learnt.X), learnt.mean_labels, learnt.relative_weights)
-        places = first_copies(learnt)
+    def objective(
+        self, settings: Settings, penalty: Callable[[], Tensor] | None = None
+    ) -> Objective:
+        counts = self.learnt.mean_labels.sum(axis=0)
+        return Objective(settings, counts, self.learnt.labels.exclusive, penalty)
 
-        def draw(rows: np.ndarray) -> Any:
-            drawn = inputs(items.draw(places[rows]))
-            return drawn if sparse.issparse(drawn) else tensor(drawn, self.device)
+    def fetched_by(self, fetch_for: Callable[[Sample], Fetch]) -> _Examples:
+        def examples(part: Sample) -> Examples:
+            return Examples(fetch_for(part), part.mean_labels, part.relative_weights, self.device)
 
-        return Examples(draw, learnt.mean_labels, learnt.relative_weights, self.device)
+        watched = {} if self.held is None else {"validation": examples(self.held)}
+        return examples(self.learnt), watched
 
-    def watched(self, inputs: Columns | Distances, test: Batch | None) -> dict[str, Examples]:
-        watched = {}
-        if (held := self.held) is not None:
-            watched["validation"] = self._examples(inputs(held.X), held.mean_labels, held.weights)
+    def scaled(
+        self, inputs: Columns | Distances, items: Items | None, test: Batch | None
+    ) -> _Examples:
+        """A dataset's items are drawn afresh for each batch. All other rows are scaled once."""
+
+        def fetch_for(part: Sample) -> Fetch:
+            if items is None or part is self.held:
+                return resident(inputs(part.X), self.device)
+            places = first_copies(part)
+            return lambda batch: as_batch(inputs(items.draw(places[batch])), self.device)
+
+        taught, watched = self.fetched_by(fetch_for)
         if test is not None:
             encoder = self.training.encoder
             check_finite(X := encoder(test.X), encoder, inputs.scaler.allows_missing, None)
-            watched["test"] = self._examples(inputs(X), self._known_labels(test), test.weights)
-        return watched
+            fetch = resident(inputs(X), self.device)
+            watched["test"] = Examples(fetch, self._known_labels(test), test.weights, self.device)
+        return taught, watched
 
-    def _examples(self, X: Matrix, truth: sparse.csr_array, weights: np.ndarray) -> Examples:
-        return Examples(resident(X, self.device), truth, weights, self.device)
+    def checkpoint(
+        self, path: Path | None, network: nn.Module, settings: Settings
+    ) -> Checkpoint | None:
+        if path is None:
+            return None
+        shapes = {name: weights.shape for name, weights in network.state_dict().items()}
+        digest = hashlib.sha256(f"{settings} {shapes} {self.device.type}".encode())
+        for part in filter(None, (self.learnt, self.held)):
+            for values in (part.hashes, hash_rows(part.mean_labels), part.weights):
+                digest.update(values.tobytes())
+        return Checkpoint(path, digest.hexdigest())
 
     def _known_labels(self, test: Batch) -> sparse.csr_array:
         """The test labels in training's columns, without those that training lacked."""

@@ -19,7 +19,7 @@ _KEY = "multilat_checkpoint"
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`fingerprint` stands for the rows, the settings and the starting weights of one run."""
+    """`fingerprint` stands for the rows, the settings and the network's shape of one run."""
 
     path: Path
     fingerprint: str

@@ -62,6 +62,10 @@ def batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, range(size, end, size))
 
 
+def as_batch(matrix: Matrix, device: torch.device) -> Any:
+    return matrix if sparse.issparse(matrix) else tensor(matrix, device)
+
+
 def resident(matrix: Matrix, device: torch.device) -> Fetch:
     """Dense rows move to the device once. Sparse rows stay sparse, on the host."""
     if sparse.issparse(matrix):

@@ -23,7 +23,7 @@ def as_records(details: dict[str, np.ndarray]) -> list[dict[str, float]]:
     }
     return [
         {
-            name: int(value) if name in _COUNTS else value
+            name: int(value) if name.endswith(_COUNTS) else value
             for name, value in zip(curves, values, strict=True)
             if not np.isnan(value)
         }

@@ -13,7 +13,8 @@ from multilat.neural.tensors import tensor
 
 _LEAST_CONFIDENCE = 0.3  # P(other label | label) that makes an edge
 _NEIGHBOURS_SHARE = 0.2  # more would smooth neighbouring labels into one
-_LABEL_WIDTH = 128
+_LABEL_WIDTH = 256
+_LABEL_SIZE, _LABEL_RATE = 3.0, 10.0  # the two convolutions shrink what the label vectors do
 
 
 class Linear(nn.Module):
@@ -55,6 +56,8 @@ class Head(Linear):
             self.correlation = nn.Parameter(tensor(correlation).clone(), learn_correlation)
         if graph is not None:
             self.graph = nn.Parameter(tensor(graph), requires_grad=False)
+            self.weight.data *= _LABEL_SIZE
+            self.weight.rate_factor = _LABEL_RATE  # type: ignore[attr-defined]
             self.first = nn.Linear(_LABEL_WIDTH, _LABEL_WIDTH, bias=False)
             self.second = nn.Linear(_LABEL_WIDTH, inputs, bias=False)
 

@@ -40,7 +40,10 @@ class Progress:
 
 
 class Loop:
-    """`watched` rows are scored after each epoch. Only those called "validation" have any say."""
+    """`watched` rows are scored after each epoch. Only those called "validation" have any say.
+
+    The names of the recorded figures start with `prefix`; with None, nobody is told of them.
+    """
 
     def __init__(
         self,
@@ -50,11 +53,13 @@ class Loop:
         watched: Mapping[str, Examples],
         judging_rows: int,
         checkpoint: Checkpoint | None = None,
+        stage: str = "Training",
+        prefix: str | None = "",
     ) -> None:
         self.settings, self.device = objective.settings, examples.device
         self.network, self.objective = network.to(self.device), objective.to(self.device)
         self.examples, self.watched, self.checkpoint = examples, watched, checkpoint
-        self.judging_rows = judging_rows
+        self.judging_rows, self.stage, self.prefix = judging_rows, stage, prefix
         size = sum(parameter.numel() for parameter in network.parameters())
         self.precision = choose_precision(self.settings.precision, self.device, size)
         self.gradients = Gradients(network, objective, examples, self.precision)
@@ -69,6 +74,16 @@ class Loop:
     def epoch(self) -> int:
         """How many are complete."""
         return self.progress.step // self.epoch_steps
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "learning_rate": self.settings.learning_rate,
+            "batch_size": self.settings.batch_size,
+            "precision": self.precision,
+            "epochs": self.epoch,
+            "best_epoch": self.progress.best_epoch,
+        }
 
     @torch.enable_grad()
     def run(self, judge_start: bool = False) -> None:
@@ -99,7 +114,7 @@ class Loop:
         steps = settings.epochs * self.epoch_steps
         random = np.random.default_rng([settings.random_state, epoch])
         order = batches(self.examples.order(settings.sampling, random), settings.step_rows)
-        stage = f"Training, epoch {epoch + 1} of {settings.epochs}"
+        stage = f"{self.stage}, epoch {epoch + 1} of {settings.epochs}"
         self.network.train()
         self.objective.train()
         for index in range(progress.step % self.epoch_steps, self.epoch_steps):
@@ -146,8 +161,9 @@ class Loop:
             self._best = {name: value.clone() for name, value in self.network.state_dict().items()}
 
     def _record(self, figures: dict[str, float]) -> None:
-        self.progress.history.append(figures)
-        record(figures)
+        if self.prefix is not None:
+            self.progress.history.append({self.prefix + name: figures[name] for name in figures})
+            record(self.progress.history[-1])
 
     def _diverged(self, loss: float) -> MultilatError:
         rate = self.settings.learning_rate

@@ -51,7 +51,7 @@ class Optimiser:
             dense = []
             for parameter in parameters:
                 if parameter.grad is not None and parameter.grad.is_sparse:
-                    self._update_rows(parameter, parameter.grad, rate * factor)
+                    self._update_rows(parameter, parameter.grad, _ROW_RATE * rate * factor)
                 elif parameter.grad is not None:
                     dense.append(parameter)
             if dense:
@@ -106,7 +106,7 @@ class Optimiser:
             return
         totals = self._kept("squares", parameter, parameter.shape[:1])
         totals.index_add_(0, rows, torch.linalg.vector_norm(values, dim=1) ** 2 / values.shape[1])
-        steps = (totals[rows] + _ROW_FLOOR).rsqrt_().mul_(-_ROW_RATE * rate)
+        steps = (totals[rows] + _ROW_FLOOR).rsqrt_().mul_(-rate)
         parameter.index_add_(0, rows, values.mul_(steps[:, None]))
 
     def _kept(self, kind: str, parameter: Tensor, shape: tuple[int, ...] | None = None) -> Tensor:

@@ -14,6 +14,10 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 8, 30
 _ROWS_FOR_TWO_LAYERS = 20_000
 _SCARCE, _PLENTIFUL = 30, 1000  # rows for each input
 _FEW_INPUTS, _MANY_INPUTS = 20, 100  # among few, no other column stands in for a dropped one
+_PACE = (
+    *("optimizer", "learning_rate", "momentum", "weight_decay", "schedule"),
+    *("epochs", "batch_size", "accumulation", "precision", "patience"),
+)
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -70,6 +74,7 @@ class Settings:
     validation: float | None = None
     patience: int = 8
     random_state: int = 0
+    finetune: bool = False
 
     given: tuple[str, ...] = ()
 
@@ -89,6 +94,16 @@ class Settings:
         """Whether the network and its loss are those of correlation ridge."""
         shape = (self.features, self.hidden, self.head, self.loss)
         return shape == ("distances", (), "linear", "squared")
+
+    def for_encoders(self) -> "Settings":
+        return self.unless_given(
+            learning_rate=5e-5, weight_decay=0.01, epochs=3, batch_size=16, patience=2
+        )
+
+    def at_default_pace(self) -> "Settings":
+        """For a head, in a fit whose given pace is meant for the encoders."""
+        given = tuple(name for name in self.given if name not in _PACE)
+        return replace(self, **{name: getattr(Settings, name) for name in _PACE}, given=given)
 
     def paced_for(self, rows: int) -> "Settings":
         """With a batch size and a number of epochs that suit this many rows."""
