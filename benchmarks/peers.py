@@ -15,15 +15,16 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 
 from multilat.linalg.arrays import densify
+from tests.direct_mlm import ranking_loss_and_lrap
 
 warnings.filterwarnings("ignore", module="sklearn|joblib")
 
 
 def best_threshold(Y, scores):
-    """The best micro-F1, and the threshold that gives it."""
+    """The threshold that gives the best micro-F1."""
     precision, recall, thresholds = precision_recall_curve(Y.ravel(), scores.ravel())
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
-    return f1.max(), thresholds[f1.argmax()]
+    return thresholds[f1.argmax()]
 
 
 def one_vs_rest(C=1.0, jobs=None):
@@ -31,23 +32,23 @@ def one_vs_rest(C=1.0, jobs=None):
 
 
 def tuned_logistic(task):
-    """C from four values and the threshold, by three-fold cross-validation."""
+    """C from four values by LRAP, then the threshold, in three-fold cross-validation."""
     scaler = MaxAbsScaler() if sparse.issparse(task.X) else MinMaxScaler()
     X, X_test = with_small_indices(scaler.fit_transform(task.X)), scaler.transform(task.X_test)
 
+    Y = task.Y.astype(int)  # with int8, scikit-learn mixes up more than 127 labels
+
     def probabilities(C, train, rows):
         with parallel_config("threading"):  # quicker than processes: LIBLINEAR releases the lock
-            return one_vs_rest(C, -1).fit(X[train], task.Y[train]).predict_proba(rows)
+            return one_vs_rest(C, -1).fit(X[train], Y[train]).predict_proba(rows)
 
-    results = []
-    for C in (0.1, 1, 10, 100):
-        held_out = np.empty(task.Y.shape)
-        for train, test in KFold(3, shuffle=True, random_state=0).split(X):
-            held_out[test] = probabilities(C, train, X[test])
-        results.append((*best_threshold(task.Y, held_out), C))
-    _, threshold, C = max(results)
+    held_out = {C: np.empty(Y.shape) for C in (0.1, 1, 10, 100)}
+    for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+        for C, scores in held_out.items():
+            scores[test] = probabilities(C, train, X[test])
+    C = max(held_out, key=lambda C: ranking_loss_and_lrap(Y, held_out[C])[1])
     scores = probabilities(C, slice(None), X_test)
-    return scores, scores >= threshold
+    return scores, scores >= best_threshold(Y, held_out[C])
 
 
 def forest_per_label(task):
@@ -61,7 +62,7 @@ def forest_per_label(task):
 
     fits = Parallel(n_jobs=-1)(delayed(fit)(y) for y in task.Y.T)
     held_out, scores = (np.column_stack(part) for part in zip(*fits, strict=True))
-    return scores, scores >= best_threshold(task.Y, held_out)[1]
+    return scores, scores >= best_threshold(task.Y, held_out)
 
 
 def xgboost(task):
