@@ -230,6 +230,7 @@ def test_a_diverging_loss_stops_with_advice(optimizer):
         ({"validation": 60}, "leaves none"),
         ({"hidden": (), "contrastive": 1}, "hidden layer"),
         ({"loss": "squared", "validation": 0}, "calibrated"),
+        ({"threshold": "recall=0.9", "validation": 0}, "held-out scores"),
         ({"preset": "tutorial"}, "pixels"),
         ({"checkpoint": 3}, "path"),
         ({"hidden": (10**6, 10**6)}, "smaller hidden layers"),

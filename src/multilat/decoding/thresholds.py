@@ -215,4 +215,9 @@ def _required(held_out: HeldOut | None, rule: Rule) -> HeldOut:
             f"The rule {rule} needs held-out scores, and this model was saved without its "
             "diagnostics. Give the threshold as a number, or use the full model."
         )
+    if not len(held_out.rows) and rule.goal not in F1_GOALS:
+        raise MultilatError(
+            f"The rule {rule} needs held-out scores, and this fit set no rows aside. "
+            "Give the threshold as a number, or set validation above 0."
+        )
     return held_out

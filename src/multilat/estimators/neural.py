@@ -12,11 +12,11 @@ import numpy as np
 
 from multilat.atomic import check_writable
 from multilat.data.dataset import Dataset
+from multilat.decoding.rules import F1_GOALS
 from multilat.errors import MultilatError, import_extra
 from multilat.estimators.base import Classifier
 from multilat.estimators.neural_checks import checked_settings
 from multilat.linalg.memory import budget_in_bytes
-from multilat.models.estimate import Estimate
 from multilat.models.model import Fit, Model
 from multilat.models.sources import Batch
 from multilat.models.training import Training
@@ -197,11 +197,6 @@ class NeuralClassifier(Classifier):
             raise AttributeError("Only a model fitted with module= has a module_.")
         return network.module.own
 
-    def estimate(self) -> Estimate:
-        if (diagnostics := self.model_.diagnostics) and not len(diagnostics.held_out.rows):
-            raise MultilatError("This fit set no rows aside to estimate from. Set validation=0.1.")
-        return super().estimate()
-
     @classmethod
     def from_model(cls, model: Model, module: Any = None) -> Self:
         if isinstance(model.regression, OwnModule):
@@ -210,7 +205,9 @@ class NeuralClassifier(Classifier):
         return super().from_model(model).set_params(module=module)
 
     def _check_settings(self) -> None:
-        checked_settings(self.get_params(deep=False))
+        settings, rule = checked_settings(self.get_params(deep=False)), self._rule()
+        if settings.validation == 0 and rule.goal not in (*F1_GOALS, "probability"):
+            raise MultilatError(f"The rule {rule} needs held-out scores. Set validation above 0.")
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise MultilatError(f"checkpoint={self.checkpoint!r} must be the path of a file.")
         import_extra("torch", "torch")

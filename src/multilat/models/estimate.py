@@ -29,9 +29,15 @@ class Estimate:
     method: str
 
 
+def has_estimate(model: Model) -> bool:
+    return model.diagnostics is not None and len(model.diagnostics.held_out.rows) > 0
+
+
 def estimate(model: Model) -> Estimate:
     if model.diagnostics is None:
         raise MultilatError("This model was saved without its diagnostics, so it has no estimate.")
+    if not has_estimate(model):
+        raise MultilatError("This fit set no rows aside to estimate from. Set validation=0.1.")
     held_out = _evenly_weighted(model.diagnostics.held_out)
     tally, answered = Tally(model.labels.exclusive), 0
     for part, decision in _decided_parts(model, held_out):
