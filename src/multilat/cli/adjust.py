@@ -24,7 +24,7 @@ def adjust(
     deciding: Deciding,
 ) -> None:
     """Change how a saved model picks labels, without refitting."""
-    from multilat.models.estimate import estimate
+    from multilat.models.estimate import estimate, has_estimate
     from multilat.models.file import write_model
 
     if not (strip_diagnostics or given(deciding)):
@@ -34,7 +34,7 @@ def adjust(
         )
     check_output(output, model_file)
     model = open_model(model_file, deciding)
-    held_out = estimate(model) if model.diagnostics and given(deciding) else None
+    held_out = estimate(model) if has_estimate(model) and given(deciding) else None
     write_model(model, output, diagnostics=not strip_diagnostics)
     if as_json:
         result = {"model": str(output), "rule": model.decision.rule.as_settings()}

@@ -8,10 +8,21 @@ from typer import Option
 
 from multilat.cli.console import counted, figure, show_facts, show_json, show_table
 from multilat.cli.describe import read_whole
-from multilat.cli.options import Data, Deciding, Fitting, Json, Reading, Seed, Splitting, given
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    Fitting,
+    Json,
+    Reading,
+    Seed,
+    Splitting,
+    Track,
+    given,
+)
 from multilat.cli.progress import progress
 from multilat.cli.quality import metric_names
 from multilat.cli.settings import METHODS, make_estimators
+from multilat.cli.tracking import tracking
 
 _METHODS_IN_A_TABLE = 4
 
@@ -24,6 +35,7 @@ def cv(
         Option(metavar="NAME", help=f"{', '.join(METHODS)}. Repeat it to compare several."),
     ] = None,
     folds: Annotated[int, Option(metavar="N", help="How many times to refit.")] = 5,
+    track: Track = None,
     as_json: Json = False,
     seed: Seed = 0,
     splitting: Splitting,
@@ -42,10 +54,13 @@ def cv(
     splits, results = separation.folds(folds), {}
     for name, estimator in estimators.items():
         estimator.set_params(column_kinds=separation.ignoring_its_columns(kinds) or None)
-        start = time.perf_counter()
-        with progress(name, only="Fold"):
-            result = cross_validate(estimator, dataset.X, dataset.y, splits)
-        results[name] = asdict(result) | {"seconds": time.perf_counter() - start}
+        with tracking(track, "cv", {"method": name} | estimator.get_params()) as tracker:
+            start = time.perf_counter()
+            with progress(name, only="Fold"):
+                result = cross_validate(estimator, dataset.X, dataset.y, splits)
+            results[name] = asdict(result) | {"seconds": time.perf_counter() - start}
+            if tracker:
+                tracker.results({"mean": result.mean, "std": result.std})
     if as_json:
         first = results[methods[0]]
         facts = {"rows": len(dataset), "folds": folds, "notes": dataset.notes}

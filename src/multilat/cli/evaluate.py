@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from multilat.cli import quality
 from multilat.cli.console import counted, say_notes, show_facts, show_json
-from multilat.cli.options import Data, Deciding, Device, Json, ModelFile, Reading, flag, given
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    Device,
+    EncoderAt,
+    Json,
+    ModelFile,
+    Reading,
+    flag,
+    given,
+)
 from multilat.cli.progress import progress
 from multilat.cli.settings import open_model
 
@@ -23,6 +33,7 @@ def evaluate(
         bool, flag("--all-labels", help="List every label, not only the weakest.")
     ] = False,
     device: Device = None,
+    encoder: EncoderAt = None,
     as_json: Json = False,
     deciding: Deciding,
     reading: Reading,
@@ -30,7 +41,7 @@ def evaluate(
     """Score a model on labelled rows."""
     from multilat.models.testing import unseen_labels
 
-    model = open_model(model_file, deciding, device)
+    model = open_model(model_file, deciding, device, encoder)
     result, notes = evaluate_file(model, data, reading)
     if as_json:
         rule, unseen = model.decision.rule.as_settings(), unseen_labels(model, result)

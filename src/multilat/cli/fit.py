@@ -10,11 +10,23 @@ from multilat.cli import quality
 from multilat.cli.columns import kind_lines
 from multilat.cli.console import counted, say, say_notes, show_facts, show_json
 from multilat.cli.evaluate import evaluate_file
-from multilat.cli.options import Data, Deciding, Fitting, Json, Reading, Scheduler, Splitting, given
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    Fitting,
+    Json,
+    Reading,
+    Scheduler,
+    Splitting,
+    Track,
+    flag,
+    given,
+)
 from multilat.cli.progress import progress
 from multilat.cli.settings import METHODS, check_output, make_estimators
+from multilat.cli.tracking import tracking
 from multilat.errors import MultilatError
-from multilat.progress import report
+from multilat.progress import recording, report
 
 if TYPE_CHECKING:
     from multilat.models.estimate import Estimate
@@ -33,7 +45,11 @@ def fit(
     test: Annotated[
         str | None, Option(metavar="DATA", help="Labelled rows to evaluate the model on.")
     ] = None,
+    bundle: Annotated[
+        bool, flag("--bundle", help="Put the pretrained encoder in the model file.")
+    ] = False,
     scheduler: Scheduler = None,
+    track: Track = None,
     as_json: Json = False,
     reading: Reading,
     fitting: Fitting,
@@ -46,21 +62,25 @@ def fit(
     check_output(output, data, test)
     _check_exists(test)
     estimator = make_estimators([method], fitting, deciding)[method]
-    start = time.perf_counter()
-    notes, held_out = _fit(estimator, data, reading, splitting, scheduler)
-    seconds, model = time.perf_counter() - start, estimator.model_
-    results = {"held out": held_out}
-    if test:
-        results["test"], test_notes = evaluate_file(model, test, reading, after_fit=True)
-        notes += test_notes
-    if output:
-        estimator.save(output)
+    with tracking(track, "fit", {"method": method} | estimator.get_params()) as tracker:
+        start = time.perf_counter()
+        notes, held_out = _fit(estimator, data, test, reading, splitting, scheduler)
+        seconds, model = time.perf_counter() - start, estimator.model_
+        results = {"held out": held_out} if held_out else {}
+        if test:
+            results["test"], test_notes = evaluate_file(model, test, reading, after_fit=True)
+            notes += test_notes
+        if output:
+            estimator.save(output, bundle=bundle)
+        if tracker:
+            tracker.fitted(model)
+            tracker.results({name.replace(" ", "_"): results[name].metrics for name in results})
     if as_json:
-        tested = results.get("test")
+        tested, main = results.get("test"), results.get("test", held_out)
         show_json(
             {
-                "metrics": (tested or held_out).metrics,
-                "held_out": quality.as_json(held_out),
+                "metrics": main and main.metrics,
+                "held_out": held_out and quality.as_json(held_out),
                 "test": tested and quality.as_json(tested),
                 "unseen_labels": unseen_labels(model, tested) if tested else {},
                 "method": method,
@@ -74,8 +94,10 @@ def fit(
         )
         return
     show_facts(_facts(model, method, seconds, held_out) | {"Saved": saved(output)})
-    quality.show_metrics(model, results)
-    quality.show_labels(held_out, _WEAKEST, ", held out")
+    if results:
+        quality.show_metrics(model, results)
+    if held_out:
+        quality.show_labels(held_out, _WEAKEST, ", held out")
     if not output:
         say("The model was not saved. Add -o MODEL to keep it.", style="dim")
 
@@ -95,11 +117,17 @@ def _check_exists(source: str | None) -> None:
 
 
 def _fit(
-    estimator: Any, data: str, reading: Reading, splitting: Splitting, scheduler: str | None
-) -> tuple[list[str], "Estimate"]:
+    estimator: Any,
+    data: str,
+    test: str | None,
+    reading: Reading,
+    splitting: Splitting,
+    scheduler: str | None,
+) -> tuple[list[str], "Estimate | None"]:
     """Fit the estimator. Returns the reader's notes and the quality to expect."""
     from multilat.data.reading import read_dataset
     from multilat.data.shards import open_shards
+    from multilat.models.estimate import has_estimate
     from multilat.models.separation import Separation
     from multilat.models.training_files import open_training, spelled_as_in, types_for
 
@@ -123,15 +151,26 @@ def _fit(
     if given(splitting):
         with progress("Refitting", only="Fold"):
             refitted = separation.estimate(estimator)
-    with progress():
-        estimator.fit(rows, scheduler=scheduler)
+    # The tutorial reports as it goes. A pipe could not be read again for the final figures.
+    is_tutorial, watched = getattr(estimator, "preset", None) == "tutorial", {}
+    if is_tutorial and test and (Path(test).is_file() or Path(test).is_dir()):
+        watched["test"] = read_dataset(test, like=rows.layout, split="test", **given(reading))
+    with recording(_say_record) if is_tutorial else progress():
+        estimator.fit(rows, scheduler=scheduler, **watched)
         report("Estimating the quality")
-        held_out = refitted or estimator.estimate()
+        held_out = refitted or (estimator.estimate() if has_estimate(estimator.model_) else None)
     say_notes(note for note in rows.notes if note not in said)  # streaming learns more as it goes
     return list(rows.notes), held_out
 
 
-def _facts(model: "Model", method: str, seconds: float, held_out: "Estimate") -> dict[str, Any]:
+def _say_record(figures: dict[str, float]) -> None:
+    shown = {name: value for name, value in figures.items() if not name.endswith("micro_ap")}
+    say(", ".join(f"{name.replace('_', ' ')} {round(value, 4)}" for name, value in shown.items()))
+
+
+def _facts(
+    model: "Model", method: str, seconds: float, held_out: "Estimate | None"
+) -> dict[str, Any]:
     tuned = dict(model.summary)
     rows, route, count = tuned.pop("rows"), tuned.pop("route", None), len(model.labels.names)
     labels = (
@@ -143,7 +182,9 @@ def _facts(model: "Model", method: str, seconds: float, held_out: "Estimate") ->
         "Method": f"{method}{f', {route} route' if route else ''}, {seconds:.1f} s",
         "Tuned": ", ".join(f"{name}={_plain(value)}" for name, value in tuned.items()),
         "Rule": quality.rule_of(model),
-        "Held out": f"{counted(held_out.rows, 'row')}, by {held_out.method}",
+        "Held out": f"{counted(held_out.rows, 'row')}, by {held_out.method}"
+        if held_out
+        else "no rows",
     }
 
 

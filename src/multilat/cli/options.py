@@ -25,6 +25,13 @@ Json = Annotated[bool, flag("--json", help="Print the result as one JSON object.
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu (the default), cuda or cuda:N for a GPU.")
 ]
+EncoderAt = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Where the model's encoder is now, or its name to download it."),
+]
+Track = Annotated[
+    Literal["wandb"] | None, Option(help="Log settings, curves and metrics to Weights & Biases.")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Let this Dask cluster's workers read the data.")
 ]
@@ -32,7 +39,7 @@ Columns = Annotated[
     list[str] | None,
     _reading(
         metavar="NAME=KIND",
-        help="Give a column's kind: number, boolean, date, category, text, id or ignore.",
+        help="Give a column's kind: number, boolean, date, category, text, image, id or ignore.",
     ),
 ]
 Seed = Annotated[int, _splitting(metavar="N", help="Another seed gives other test rows.")]
@@ -85,6 +92,14 @@ class Fitting:
     ] = None
     references: Annotated[
         int | None, _fitting(metavar="N", help="How many rows to measure distances to.")
+    ] = None
+    encoder: Annotated[
+        str | None,
+        _fitting(metavar="NAME", help="A Hugging Face name or a folder, for texts or images."),
+    ] = None
+    epochs: Annotated[int | None, _fitting(metavar="N", help="For --method neural.")] = None
+    checkpoint: Annotated[
+        str | None, _fitting(metavar="FILE", help="Let a neural fit that is stopped resume.")
     ] = None
     device: Device = None
     settings: Annotated[

@@ -14,6 +14,7 @@ from multilat.cli.options import (
     Data,
     Deciding,
     Device,
+    EncoderAt,
     Json,
     ModelFile,
     Reading,
@@ -45,6 +46,7 @@ def predict(
         bool, flag("--uncertainty", help="Add a figure that is near 0 where the model is sure.")
     ] = False,
     device: Device = None,
+    encoder: EncoderAt = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
     deciding: Deciding,
@@ -56,7 +58,8 @@ def predict(
     from multilat.models.predictions import PredictionTable
 
     check_output(output, model_file, data)
-    table = PredictionTable(open_model(model_file, deciding, device), scores, uncertainty)
+    model = open_model(model_file, deciding, device, encoder)
+    table = PredictionTable(model, scores, uncertainty)
     rows = 0
 
     def frames() -> Iterator["pl.DataFrame"]:

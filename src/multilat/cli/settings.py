@@ -17,6 +17,7 @@ METHODS: dict[str, tuple[str, dict[str, str]]] = {
     "auto": ("AutoClassifier", {}),
     **{f"{name}-mlm": ("MLMClassifier", {"decoder": name}) for name in ("ml", "nn", "lls", "br")},
     "correlation-ridge": ("CorrelationRidgeClassifier", {}),
+    "neural": ("NeuralClassifier", {}),
 }
 _WORDS = {"null": None, "none": None, "true": True, "false": False}
 
@@ -37,12 +38,16 @@ def make_estimators(methods: list[str], fitting: Fitting, deciding: Deciding) ->
     return estimators
 
 
-def open_model(path: Path, deciding: Deciding, device: str | None = None) -> "Model":
+def open_model(
+    path: Path, deciding: Deciding, device: str | None = None, encoder: str | None = None
+) -> "Model":
     """A saved model, with those parts of its rule replaced that the options give."""
     from multilat.decoding.rules import Rule
     from multilat.models.file import read_model
 
     model = read_model(path)
+    if encoder is not None:
+        model = model.with_encoder_at(encoder)
     if changes := given(deciding):
         # Top-k leaves no room for a threshold or limits, so each gives way to the other.
         cleared = ("min_labels", "max_labels") if "top_k" in changes else ("top_k",)
