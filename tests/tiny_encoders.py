@@ -42,6 +42,8 @@ def image_encoder(folder, kind="dinov2", seed=0):
     elif kind == "vit":  # a classifier, whose files have a head but no pooler
         config = transformers.ViTConfig(intermediate_size=32, **patches)
         model = transformers.ViTForImageClassification(config)
+    elif kind == "mae":  # hides patches at random
+        model = transformers.ViTMAEModel(transformers.ViTMAEConfig(intermediate_size=32, **patches))
     elif kind == "clip":
         small = {"intermediate_size": 32, **_SIZES}
         words = {"vocab_size": 9, "bos_token_id": 0, "eos_token_id": 1, **small}

@@ -131,6 +131,11 @@ def test_an_incomplete_encoder_is_refused_not_filled_in(text_encoder, damage, me
         Pretrained.pin(text_encoder).network()
 
 
+def test_an_encoder_that_answers_at_random_is_refused(tmp_path):
+    with pytest.raises(MultilatError, match="differently each time"):
+        Pretrained.pin(tiny.image_encoder(tmp_path / "e", "mae")).network()
+
+
 def test_loading_prints_nothing(text_encoder, capfd):
     capfd.readouterr()
     embed(Pretrained.pin(text_encoder), ["cow"])

@@ -32,7 +32,7 @@ def as_input(X: Any) -> Input:
     if sparse.issparse(X):
         return _from_sparse(X)
     if np.ma.isMaskedArray(X):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if not isinstance(X, np.ndarray):
         try:
             table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)

@@ -5,6 +5,7 @@ They are handled as bytes by name, whether they come from the hub, a folder or a
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -79,7 +80,7 @@ def download(name: str, revision: str | None) -> Path:
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
         raise MultilatError(
             f"The encoder {name!r} is not a folder, and cannot be had from Hugging Face "
-            f"({first_line(error)}). Check the name and the connection, or give a local folder."
+            f"({first_sentence(error)}). Check the name and the connection, or give a local folder."
         ) from error
 
 
@@ -95,5 +96,5 @@ def downloaded(name: str, revision: str) -> Path | None:
     return Path(folder)
 
 
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+def first_sentence(error: Exception) -> str:
+    return re.split(r"\.\s|\n", str(error).strip())[0].rstrip(".") or type(error).__name__

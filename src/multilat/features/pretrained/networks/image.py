@@ -23,9 +23,10 @@ class ImageNetwork(Network):
         self._processor, self._has_pooler, self._merges = processor, has_pooler, merges
         sides = [side for side in dict(processor.size or {}).values() if side]
         self._side = max(sides, default=_USUAL_SIDE)
-        blank = Image.new("RGB", (self._side, self._side))
-        with torch.no_grad():  # a model that cannot embed is refused now, while it is being loaded
-            self(self._batch([blank]))
+        probe = self._batch([Image.radial_gradient("L").convert("RGB")])
+        with torch.no_grad():
+            if not torch.allclose(self(probe), self(probe), atol=1e-5):
+                raise ValueError("it embeds the same image differently each time")
 
     def forward(self, batch: Batch) -> torch.Tensor:
         if self._merges:

@@ -12,7 +12,7 @@ from multilat.errors import MultilatError, listing
 from multilat.features.pretrained.files import (
     Files,
     backbone_weights,
-    first_line,
+    first_sentence,
     is_part,
     settings,
 )
@@ -31,7 +31,7 @@ def load_network(files: Files, name: str, modality: str, merges_patches: bool) -
             return _build(files, folder, modality, merges_patches).eval()
     except Exception as error:  # transformers raises every kind of error for files it cannot use
         raise MultilatError(
-            f"Cannot use the encoder {name}: {first_line(error)}. Choose a text or image model "
+            f"Cannot use the encoder {name}: {first_sentence(error)}. Choose a text or image model "
             "that transformers can load without custom code."
         ) from error
 
@@ -61,7 +61,7 @@ def _build(files: Files, folder: str, modality: str, merges_patches: bool) -> Ne
 
 def _backbone(files: Files, config: Any, modality: str) -> tuple[Any, bool]:
     """The model without any head or decoder, and whether the files hold its pooler."""
-    classes = transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    classes: Any = transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
     if modality != "text" or type(config) not in classes:
         classes = transformers.MODEL_MAPPING
     weights: dict[str, torch.Tensor] = {}
