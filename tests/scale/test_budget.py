@@ -58,6 +58,11 @@ def test_peak_memory_stays_within_a_budget_that_the_task_strains(method, setting
     assert BUDGET / 4 < peak_bytes(lambda: model.fit(X, y).estimate()) < BUDGET
 
 
+def test_a_few_very_wide_rows_stay_within_the_budget():
+    X = np.random.default_rng(0).normal(size=(80, 30_000)).astype(np.float32)
+    assert peak_bytes(lambda: AutoClassifier(memory=BUDGET).fit(X, X[:, 0] > 0)) < BUDGET
+
+
 def test_the_route_gives_way_to_the_budget():
     model = AutoClassifier(memory=BUDGET)
     X, y = dense_task(8000)  # 256 MB to solve exactly

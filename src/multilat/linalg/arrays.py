@@ -90,6 +90,11 @@ def smallest(values: Array, count: int) -> np.ndarray:
     return np.partition(values, count)[:count].copy()
 
 
+def largest(counts: np.ndarray, most: int) -> np.ndarray:
+    """The places of the `most` largest counts, in rising order. The earlier wins a tie."""
+    return np.sort(np.argsort(-counts, kind="stable")[:most])
+
+
 def _writable(array: Array) -> Array:
     """PyTorch warns when it shares memory that NumPy holds read-only."""
     return array.copy() if isinstance(array, np.ndarray) and not array.flags.writeable else array

@@ -44,6 +44,10 @@ class _Cores:
                 if not self._users:
                     _set_threads(self._original)
 
+    def count(self) -> int:
+        with self.managed():
+            return min(max(self._original, default=1), _most_threads.get())
+
     @contextmanager
     def borrowed(self) -> Iterator[int]:
         """The threads that the caller may run: as many as BLAS had, or 1 if they are lent out."""
@@ -52,7 +56,7 @@ class _Cores:
                 yield 1
                 return
             try:
-                yield min(max(self._original, default=1), _most_threads.get())
+                yield self.count()
             finally:
                 self._spare.release()
 
@@ -96,5 +100,4 @@ def threads_within(budget: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """The threads that work may use, which follows OMP_NUM_THREADS and its relatives."""
-    with cores.borrowed() as threads:
-        return threads
+    return cores.count()

@@ -8,12 +8,17 @@ from array_api_compat import is_torch_array
 from scipy.linalg import get_lapack_funcs
 
 from multilat.errors import MultilatError
-from multilat.linalg.arrays import Array, like, namespace
+from multilat.linalg.arrays import HOST, Array, like, namespace
 from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of
 from multilat.linalg.cores import cores
 from multilat.linalg.products import triangular_product
 
 _ATTEMPTS = 8
+
+
+def copies_to_invert(device: str) -> int:
+    """How many matrices of G's size exist at once. Only LAPACK works in place."""
+    return 1 if device == HOST else 3
 
 
 @dataclass(frozen=True)

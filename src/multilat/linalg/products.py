@@ -62,12 +62,18 @@ def sparse_product(left: sparse.csr_array, right: Array) -> Array:
         return left.astype(right.dtype, copy=False) @ right
     import torch
 
-    entries = left.tocoo()
-    places = torch.asarray(np.stack(entries.coords), device=right.device)
-    tensor = torch.sparse_coo_tensor(
-        places, like(entries.data, right), left.shape, device=right.device, check_invariants=False
+    return torch.sparse.mm(sparse_tensor(left, right), right)
+
+
+def sparse_tensor(matrix: sparse.csr_array, other: Array) -> Array:
+    """A COO tensor with the device and number type of the tensor `other`."""
+    import torch
+
+    entries, device = matrix.tocoo(), other.device
+    places = torch.asarray(np.stack(entries.coords), device=device)
+    return torch.sparse_coo_tensor(
+        places, like(entries.data, other), matrix.shape, device=device, check_invariants=False
     )
-    return torch.sparse.mm(tensor, right)
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,32 @@ from dataclasses import replace
 from multilat.decoding.calibrating import calibrate
 from multilat.features.scaler import Scaler
 from multilat.features.scalings import candidate_scalers
+from multilat.models.flattery import ENOUGH_OTHER_ROWS, without_flattery
 from multilat.models.model import Fit
 from multilat.models.plan import Effort, Plan, make_plan
-from multilat.models.relevance import Relevance, weigh_features
+from multilat.models.relevance import Relevance, is_bag, weigh_features
 from multilat.models.routes import exact, hinge, iterative, landmarks
-from multilat.models.routes.job import Job, Solved
+from multilat.models.routes.job import Job
 from multilat.models.training import Training
-from multilat.models.tuning import Pilot, Trial, choose_scaler, choose_shape, shapes_for
+from multilat.models.tuning import (
+    FEWEST_PILOT_ROWS,
+    Pilot,
+    Trial,
+    affordable_pilot,
+    choose_scaler,
+    choose_shape,
+    shapes_for,
+)
 from multilat.progress import report
 
-_SOLVERS = {"exact": exact.solve, "landmarks": landmarks.solve, "iterative": iterative.solve}
+_SOLVERS = {
+    "exact": exact.solve,
+    "landmarks": landmarks.solve,
+    "hinge": hinge.solve,
+    "iterative": iterative.solve,
+}
 
 _FLOAT64_ROWS = 250  # up to here, double precision costs nothing
-_FEWEST_TUNING_ROWS = 500
 _ROWS_PER_JUDGE = 20  # a large sample can spare the time to weigh features on more rows
 _WORTH_RETUNING = 0.05  # share of the error that feature weights saved
 
@@ -31,14 +44,12 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     plan = make_plan(training, effort, next(iter(scalers.values())).is_sparse, route)
     report("Tuning")
     scaling, job, relevance = _tune(training, plan, effort, scalers)
-    uses_hinge = plan.route == "landmarks" and plan.steps
-    solved = hinge.solve(job) if uses_hinge else _SOLVERS[plan.route](job)
-    if relevance and plan.route == "exact" and relevance.rows == len(training.sample):
-        _hold_out_from_weights(solved, job, relevance)
+    solve = _SOLVERS[plan.solver]
+    solved = without_flattery(solve, job, relevance) if relevance else solve(job)
 
     report("Calibrating")
     sample, rows = solved.sample, slice(len(solved.outputs))
-    truth, weights = sample.mean_labels[rows], sample.relative_weights[rows]
+    truth, weights = sample.mean_labels[rows], sample.capped_weights[rows]
     readout, scores = calibrate(solved.outputs, truth, weights, sample.labels.exclusive)
     summary = {"route": plan.route, "scaling": scaling, "feature_weights": relevance is not None}
     summary |= solved.summary | {"label_correlation": readout.mixing is not None}
@@ -53,14 +64,16 @@ def _tune(
     sample, terms = training.sample, training.encoder.terms
     is_text = terms == next(iter(scalers.values())).width
     shapes = shapes_for(is_text, linear=plan.route == "iterative")
-    affordable = max(int((max(plan.spare_bytes, 0) / 24) ** 0.5), _FEWEST_TUNING_ROWS)
-    rows = min(max(len(sample) // 3, _FEWEST_TUNING_ROWS), effort.tuning_rows, affordable)
-    judging = effort.relevance_rows and max(effort.relevance_rows, len(sample) // _ROWS_PER_JUDGE)
-    pilot = Pilot.of(sample, max(min(2 * judging, affordable), rows), training.device)
-    scaling, trial = choose_scaler(pilot.take(slice(rows)), scalers, terms, shapes[0])
+    affordable = affordable_pilot(plan.spare_bytes)
+    rows = min(max(len(sample) // 3, FEWEST_PILOT_ROWS), effort.tuning_rows, affordable)
+    scaling, trial = choose_scaler(
+        Pilot.of(sample, rows, training.device), scalers, terms, shapes[0]
+    )
     job = Job(training, plan, trial.scaler, choose_shape(trial, shapes))
     del trial
-    relevance = weigh_features(pilot, judging, job.scaler, job.shape)
+    judging = min(_judging_rows(len(sample), effort, job.scaler), affordable)
+    pilot = Pilot.of(sample, judging, training.device, last=True)
+    relevance = weigh_features(pilot, job.scaler, job.shape)
     if relevance:
         job = replace(job, scaler=relevance.scaler)
         if relevance.gain > _WORTH_RETUNING and len(shapes) > 1:
@@ -69,7 +82,10 @@ def _tune(
     return scaling, job, relevance
 
 
-def _hold_out_from_weights(solved: Solved, job: Job, relevance: Relevance) -> None:
-    """Feature weights that saw every label flatter, so each half gets the other half's."""
-    for start, scaler in enumerate(reversed(relevance.halves)):
-        solved.outputs[start::2] = exact.solve(replace(job, scaler=scaler)).outputs[start::2]
+def _judging_rows(rows: int, effort: Effort, scaler: Scaler) -> int:
+    """How many rows choose the feature weights. Rare words only meet rare labels in many."""
+    if not (usual := effort.relevance_rows):
+        return 0
+    if is_bag(scaler):
+        return rows if rows <= 2 * usual else min(2 * usual, rows - ENOUGH_OTHER_ROWS)
+    return max(usual, rows // _ROWS_PER_JUDGE)

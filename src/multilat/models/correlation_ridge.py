@@ -62,7 +62,7 @@ def fit_correlation_ridge(
     )
     outputs = to_numpy(ridge.held_out(max(alpha, _NEARLY_ZERO * typical)))
     readout, scores = calibrate(
-        outputs, sample.mean_labels, sample.relative_weights, sample.labels.exclusive
+        outputs, sample.mean_labels, sample.capped_weights, sample.labels.exclusive
     )
     summary = {"route": "exact", "alpha": alpha} | ({"references": width} if basis else {})
     return Fit(

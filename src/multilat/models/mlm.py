@@ -5,8 +5,6 @@ threshold are chosen as the authors do. Their held-out scores flatter, because a
 its own label set stay in; the ones that are kept leave both out.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
@@ -18,9 +16,10 @@ from multilat.decoding.thresholds import tune_decision
 from multilat.features.range_scaler import RangeScaler
 from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
-from multilat.linalg.arrays import Array, Matrix, like, namespace, smallest
+from multilat.linalg.arrays import Array, Matrix, largest, like, namespace, smallest
 from multilat.linalg.blocks import CACHE_BYTES, blocks_of, map_blocks
 from multilat.linalg.distances import symmetric_table
+from multilat.linalg.inverse import copies_to_invert
 from multilat.models.mlm_cases import Cases, Targets
 from multilat.models.model import Fit
 from multilat.models.summing import block_bytes, feature_blocks, sum_products
@@ -50,7 +49,7 @@ def fit_mlm(
     all_sets, set_of_copy = LabelSets.among(sample.truth, sample.copy_weights)
     candidates = np.arange(len(all_sets))
     if references is not None and not is_exact:
-        candidates = np.sort(np.argsort(-all_sets.counts, kind="stable")[:_MOST_LABEL_SETS])
+        candidates = largest(all_sets.counts, _MOST_LABEL_SETS)
     targets = Targets(all_sets.take(candidates), with_labels=decoder == "br")
     rows = _rows_to_hold_out(training, references, targets.width, is_exact)
     cases = Cases.of(sample, set_of_copy, rows)
@@ -105,7 +104,8 @@ def _rows_to_hold_out(
     labels, budget = len(sample.labels.names), training.budget
     per_row = 8 * (2 * outputs + 4 * labels)
     if references is None or is_exact:
-        need = 8 * rows * (2 * rows + outputs) + rows * per_row
+        tables = 1 + copies_to_invert(training.device)
+        need = 8 * rows * (tables * rows + outputs) + rows * per_row
         remedy = "Limit the references, as with --references 2000 (references=2000)"
     else:
         count, rows = min(references, len(sample)), min(len(sample), _MOST_HELD_OUT_ROWS)
@@ -141,7 +141,7 @@ def _solve_by_sums(
     alpha: float,
 ) -> Solution:
     row_bytes = 8 * (basis.references.shape[0] + 2 * targets.width)
-    sums = sum_products(training, scaler, replace(basis), targets, row_bytes)
+    sums = sum_products(training, scaler, basis, targets, row_bytes)
     coefficients, inverse = landmarks.solve(sums, alpha)
     del sums
     blocks = feature_blocks(mean_targets.shape[0], row_bytes, training.budget)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from multilat.features.inputs import row_bytes
 from multilat.linalg.blocks import LANES
 from multilat.linalg.cores import thread_count
+from multilat.linalg.inverse import copies_to_invert
 from multilat.models.summing import block_bytes
 from multilat.models.training import Training
 from multilat.solvers.hinge import REMEMBERED_STEPS
@@ -29,9 +30,42 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(2_000, 500, 16, 2_000, 3_000, 500, 0, 1_000, 6, 0),
-    "balanced": Effort(13_000, 4_000, 10, 3_000, 10_000, 1_500, 2_500, 4_000, 12, 8),
-    "best": Effort(30_000, 12_000, 4, 8_000, 30_000, 3_000, 6_000, 8_000, 30, 16),
+    "fast": Effort(
+        exact_rows=2_000,
+        landmarks=500,
+        rows_per_landmark=16,
+        linear_columns=2_000,
+        held_out_rows=3_000,
+        tuning_rows=500,
+        relevance_rows=0,
+        wide=1_000,
+        steps=6,
+        hinge_steps=0,
+    ),
+    "balanced": Effort(
+        exact_rows=13_000,
+        landmarks=4_000,
+        rows_per_landmark=10,
+        linear_columns=3_000,
+        held_out_rows=10_000,
+        tuning_rows=1_500,
+        relevance_rows=2_500,
+        wide=4_000,
+        steps=12,
+        hinge_steps=8,
+    ),
+    "best": Effort(
+        exact_rows=30_000,
+        landmarks=12_000,
+        rows_per_landmark=4,
+        linear_columns=8_000,
+        held_out_rows=30_000,
+        tuning_rows=3_000,
+        relevance_rows=6_000,
+        wide=8_000,
+        steps=30,
+        hinge_steps=16,
+    ),
 }
 
 # The hinge gives up some rows for validation, and its steps cost in proportion to the labels.
@@ -45,7 +79,7 @@ _LEAVE_THE_ROUTE = "Leave the route to multilat"
 
 @dataclass(frozen=True)
 class Plan:
-    route: Route
+    solver: Route | Literal["hinge"]  # the hinge is the landmark route's second solver
     held_out_rows: int
     spare_bytes: float  # of the budget, beside what lives through the whole fit
     landmarks: int = 0
@@ -54,12 +88,16 @@ class Plan:
     steps: int = 0  # of conjugate gradients, or of the hinge
     cache_bytes: float = 0  # for features that the hinge would compute again at every step
 
+    @property
+    def route(self) -> Route:
+        return "landmarks" if self.solver == "hinge" else self.solver
+
 
 def make_plan(training: Training, effort: Effort, is_sparse: bool, wanted: str) -> Plan:
     """`wanted` is "auto" or a route. Refuses, before any long work, a job that cannot fit."""
     rows, free = training.distinct_rows, training.free_bytes
     scores = rows * _score_bytes(training)
-    exact = 4 * rows**2 + scores
+    exact = 4 * copies_to_invert(training.device) * rows**2 + scores
     is_small = training.sample.complete and rows <= effort.exact_rows and exact <= free
     if wanted == "exact" or (wanted == "auto" and is_small):
         training.require(exact, _LEAVE_THE_ROUTE, every_row=True)
@@ -78,6 +116,7 @@ def _iterative(training: Training, effort: Effort) -> tuple[Plan, float]:
     held_out = min(rows, _affordable_rows(training), _MOST_FOLDED_ROWS)
     gathered = 0 if sample.complete else 3 * rows * row_bytes(sample.X)
     fixed = gathered + held_out * _score_bytes(training)
+    # Conjugate gradients keep about three float32 columns over the rows, ten over the features.
     per_label = thread_count() * 4 * (3 * rows + 10 * sample.X.shape[1])
     room = (training.free_bytes - fixed) / 2  # the other half is for the slopes that are kept
     labels = int(min(max(room // per_label, _LABELS_AT_ONCE[0]), _LABELS_AT_ONCE[-1]))
@@ -101,13 +140,22 @@ def _landmarks(training: Training, effort: Effort, is_sparse: bool) -> Plan:
 
     def need() -> float:
         size = landmarks + columns
-        return size * (24 * size + tables * labels) + 2 * block_bytes(training.budget) + scores
+        squares = 8 * (2 + copies_to_invert(training.device))  # the sums, the penalty, the factor
+        return size * (squares * size + tables * labels) + 2 * block_bytes(training.budget) + scores
 
     while need() > training.free_bytes and landmarks + columns > _FEWEST_LANDMARKS:
         landmarks, columns = max(landmarks * 9 // 10, 1), columns * 9 // 10
     training.require(need(), "Use fewer labels")
     spare, room = training.free_bytes - scores, training.free_bytes - need()
-    return Plan("landmarks", held_out, spare, landmarks, columns, steps=steps, cache_bytes=room / 2)
+    return Plan(
+        "hinge" if steps else "landmarks",
+        held_out,
+        spare,
+        landmarks,
+        columns,
+        steps=steps,
+        cache_bytes=room / 2,
+    )
 
 
 def _score_bytes(training: Training) -> int:

@@ -3,19 +3,19 @@
 Each half of a pilot proposes weights, and they are kept only if they clearly help the other half.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from multilat.features.scaler import Scaler
 from multilat.linalg.arrays import densify, to_numpy
+from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 from multilat.linalg.products import product
 from multilat.models.screening import dependence
-from multilat.models.tuning import Pilot, Shape, Trial
+from multilat.models.tuning import Pilot, Shape, Trial, is_clear_gain
 
 _FEWEST_ROWS = 60
 _PROBES = 512
-_SURE = 2.0  # standard errors
 _WORTH_ANOTHER_ROUND = 0.03  # share of the error that the last round saved
 _MOST_ROUNDS = 4
 # Added to each feature's share of the slope. A rare sparse column may be missing from the pilot.
@@ -23,7 +23,6 @@ _FLOOR, _SPARSE_FLOOR = 0.001, 0.3
 _SCREENED_FLOOR = 0.01
 _MOST_LINKED_SHARE = 0.5
 _WIDEST_TABLE = 3_000
-_MOST_SPARSE_SHARE = 0.8  # of the pilot; the weights flatter the rows that chose them
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,15 @@ class Relevance:
     gain: float  # share of the held-out error that the weights saved
 
 
-def weigh_features(pilot: Pilot, rows: int, scaler: Scaler, shape: Shape) -> Relevance | None:
-    """Judged on the pilot's first `rows` rows."""
-    rows = min(rows, len(pilot.weights))
+def weigh_features(pilot: Pilot, scaler: Scaler, shape: Shape) -> Relevance | None:
+    rows = len(pilot.weights)
     if rows < _FEWEST_ROWS or scaler.width < 2:
         return None
     halves = [pilot.take(slice(start, rows, 2)) for start in (0, 1)]
     fits = [_Fitted.of(half, scaler, shape) for half in halves]
     weights = [np.ones(scaler.width), np.ones(scaler.width)]
     errors = unweighted = np.concatenate([fit.errors for fit in fits])
-    is_bag = _is_bag(scaler)
-    proposals = [] if is_bag else _screened(fits)
+    proposals = [] if is_bag(scaler) else _screened(fits)
     found = None
 
     def crossed_errors(proposal: list[np.ndarray]) -> np.ndarray:
@@ -58,18 +55,14 @@ def weigh_features(pilot: Pilot, rows: int, scaler: Scaler, shape: Shape) -> Rel
         judged = [(crossed_errors(proposal), proposal) for proposal in proposals]
         crossed, weights = min(judged, key=lambda pair: pair[0].sum())
         saved, errors, proposals = errors - crossed, crossed, []
-        if saved.sum() <= _SURE * saved.std() * len(saved) ** 0.5 + 1e-9:
+        if not is_clear_gain(saved):
             break
         even, odd = map(scaler.reweighted, weights)
         both = scaler.reweighted(((weights[0] ** 4 + weights[1] ** 4) / 2) ** 0.25)
         found = Relevance(both, (even, odd), rows, 1 - errors.sum() / unweighted.sum())
-        if saved.sum() < _WORTH_ANOTHER_ROUND * errors.sum() or is_bag:
+        if saved.sum() < _WORTH_ANOTHER_ROUND * errors.sum() or is_bag(scaler):
             break
         fits = [_Fitted.of(half, own, shape) for half, own in zip(halves, (even, odd), strict=True)]
-    if found and is_bag and (more := int(_MOST_SPARSE_SHARE * len(pilot.weights))) > rows:
-        # Rare columns and rare labels only meet in more rows.
-        stretch = _Fitted.of(pilot.take(slice(more)), scaler, shape).stretch()
-        return replace(found, scaler=scaler.reweighted(stretch))
     return found
 
 
@@ -86,8 +79,8 @@ def _stretch(importance: np.ndarray, floor: float) -> np.ndarray:
     return stretch / np.sqrt(np.mean(stretch**2))
 
 
-def _is_bag(scaler: Scaler) -> bool:
-    """Words or tags, as against a table that its categories have made sparse."""
+def is_bag(scaler: Scaler) -> bool:
+    """Sparse rows of words, tags or categories, with no measures or too many columns to tell."""
     return scaler.is_sparse and not (len(scaler.measures) and scaler.width <= _WIDEST_TABLE)
 
 
@@ -106,7 +99,7 @@ class _Fitted:
 
     def stretch(self) -> np.ndarray:
         """The fourth root of the fitted function's mean squared slope along each feature."""
-        if _is_bag(self.trial.scaler):
+        if is_bag(self.trial.scaler):
             return _stretch(self._linear_slopes(), _SPARSE_FLOOR)
         return _stretch(self._slopes(), _FLOOR)
 
@@ -129,5 +122,11 @@ class _Fitted:
             pull /= np.sqrt(np.where(squares > 0, squares, np.inf))
         signs = np.random.default_rng(0).choice([-1, 1], (_PROBES, self.coefficients.shape[1]))
         pull *= product(signs.astype(rows.dtype), self.coefficients.T)
-        gradients = product(pull, rows) - pull.sum(axis=1, keepdims=True) * rows[probes]
-        return np.mean(gradients.astype(np.float64) ** 2, axis=0)
+        totals = pull.sum(axis=1, keepdims=True)
+
+        def mean_squares(columns: slice) -> np.ndarray:
+            gradients = pull @ rows[:, columns] - totals * rows[probes, columns]
+            return np.mean(gradients.astype(np.float64) ** 2, axis=0)
+
+        blocks = row_blocks(rows.shape[1], 8 * _PROBES, PRODUCT_BYTES // 4)
+        return np.concatenate(map_blocks(mean_squares, blocks))

@@ -25,6 +25,7 @@ from multilat.models.sources import Batch
 _MOST_COPIES = 1_000_000  # beyond this, copies with equal labels become one with their total weight
 _MOST_DENSE_SCORES = 2**24
 _TOP_SCORES = 100
+_HEAVY_SHARE, _HEAVY_MULTIPLE = 0.01, 20  # of the total weight, and of the usual row's
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,13 @@ class Sample:
         return self.weights / self.weights.mean()
 
     @cached_property
+    def capped_weights(self) -> np.ndarray:
+        """Relative weights for judging held-out scores, so that one row's miss cannot rule."""
+        most = max(_HEAVY_SHARE * self.weights.sum(), _HEAVY_MULTIPLE * np.median(self.weights))
+        capped = np.minimum(self.weights, most)
+        return capped / capped.mean()
+
+    @cached_property
     def shares(self) -> sparse.csr_array:
         """Shape (distinct rows, copies): multiplying by it averages over each row's copies."""
         share = self.copy_weights / self.weights[self.group]
@@ -108,6 +116,11 @@ class Sample:
     @cached_property
     def mean_labels(self) -> sparse.csr_array:
         return self.shares @ self.truth
+
+    def much_repeated(self) -> np.ndarray:
+        """Which distinct rows have a sizeable share of all the copies, and far more than most."""
+        copies = np.bincount(self.group)
+        return copies > max(_HEAVY_SHARE * copies.sum(), _HEAVY_MULTIPLE * np.median(copies))
 
     def held_out(self, scores: Scores, method: str) -> HeldOut:
         """Hand the scores of the first distinct rows to all their copies, in bounded form."""

@@ -131,16 +131,20 @@ class Training:
         return replace(layout, optional=self.encoder.named(*UNUSED), label_names=label_names)
 
     def with_chance_repeats_apart(self) -> "Training":
-        """Keep apart rows that are equal only because the columns take so few values.
+        """Keep copies apart where new rows will repeat training rows too.
 
-        New rows will repeat training rows there too. Holding all copies out together would
-        test on combinations never seen, and tune the model for a task that it does not have.
+        That is so when the columns take few values, and for a very common row, such as an empty
+        text. Holding all its copies out together would test the model on a task it does not have.
         """
         sample = self.sample
-        if len(sample.rows) < 2 * len(sample) or _expected_copies(sample) < _CHANCE_COPIES:
+        is_dealt = sample.much_repeated()
+        if len(sample.rows) >= 2 * len(sample) and _expected_copies(sample) >= _CHANCE_COPIES:
+            is_dealt[:] = True
+        if not is_dealt.any():
             return self
         part = np.random.default_rng(0).integers(_CHANCE_COPIES, size=len(sample.rows))
-        keys, group = np.unique(sample.group * _CHANCE_COPIES + part, return_inverse=True)
+        keys = sample.group * _CHANCE_COPIES + part * is_dealt[sample.group]
+        keys, group = np.unique(keys, return_inverse=True)
         distinct, part = np.divmod(keys, _CHANCE_COPIES)
         hashes = hash_rows(np.column_stack([sample.hashes[distinct] >> np.uint64(12), part]))
         apart = replace(sample, X=sample.X[distinct], hashes=hashes, group=group)

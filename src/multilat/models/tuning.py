@@ -18,7 +18,9 @@ from multilat.solvers.regression import Kernel
 
 T = TypeVar("T", bound=Hashable)
 
-_MOST_LABELS = 100
+FEWEST_PILOT_ROWS = 500
+_BYTES_PER_PAIR = 24  # the tables of the trials that exist at once
+MOST_LABELS = 100  # that tuning looks at
 _LINE_STEPS = 3
 _LEAST_GAIN = 0.003  # share of the error that a later candidate must save; it also settles ties
 
@@ -59,12 +61,12 @@ class Pilot:
     device: str
 
     @classmethod
-    def of(cls, sample: Sample, rows: int, device: str) -> "Pilot":
-        truth = sample.mean_labels[:rows]
-        commonest = np.argsort(-truth.sum(axis=0), kind="stable")[:_MOST_LABELS]
-        return cls(
-            sample.X[:rows], truth[:, commonest].toarray(), sample.relative_weights[:rows], device
-        )
+    def of(cls, sample: Sample, rows: int, device: str, last: bool = False) -> "Pilot":
+        part = slice(max(len(sample) - rows, 0), None) if last else slice(rows)
+        truth = sample.mean_labels[part]
+        commonest = np.argsort(-truth.sum(axis=0), kind="stable")[:MOST_LABELS]
+        weights = sample.capped_weights[part]
+        return cls(sample.X[part], truth[:, commonest].toarray(), weights, device)
 
     def take(self, rows: slice) -> "Pilot":
         return Pilot(self.X[rows], self.truth[rows], self.weights[rows], self.device)
@@ -100,6 +102,16 @@ class Trial:
 
     def error(self, shape: Shape) -> float:
         return float(self.solve(shape)[1].sum())
+
+
+def affordable_pilot(spare_bytes: float) -> int:
+    """The most rows that a pilot may have."""
+    return max(int((max(spare_bytes, 0) / _BYTES_PER_PAIR) ** 0.5), FEWEST_PILOT_ROWS)
+
+
+def is_clear_gain(saved: np.ndarray) -> bool:
+    """Whether the error saved on each row adds up to more than two standard errors."""
+    return bool(saved.sum() > 2 * saved.std() * len(saved) ** 0.5 + 1e-9)
 
 
 def choose_scaler(

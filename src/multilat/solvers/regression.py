@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -41,6 +41,10 @@ class Basis:
     @cached_property
     def points(self) -> Points:
         return Points(self.references, self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The points are as large as the references, and quick to lay out again."""
+        return {name: value for name, value in vars(self).items() if name != "points"}
 
     def __call__(self, rows: Matrix) -> Array:
         return self.points.table(rows, self.kernel)

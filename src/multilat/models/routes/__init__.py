@@ -1,1 +1,1 @@
-"""The three ways to regress labels on scaled rows. Each also yields held-out outputs."""
+"""The ways to regress labels on scaled rows. Each also yields held-out outputs."""

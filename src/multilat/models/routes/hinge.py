@@ -20,6 +20,7 @@ from multilat.solvers import landmarks
 from multilat.solvers.hinge import Descent, Slope
 
 _ROWS_PER_FEATURE = 4  # enough to tell the curvature, which only guides the steps
+_FULL_STEPS = 3 / 8  # on all the rows, for each one on the sample
 _TRIAL_SHARE = 1 / 4  # of the rows and of the features
 
 
@@ -40,7 +41,9 @@ def solve(job: Job) -> Solved:
     slope_at = fit.slope_of_all if sample.complete else slope_of_source
     del fit
     share = (len(sample) - len(outputs)) / training.distinct_rows
-    regression = features.regression(descent.run(slope_at, job.plan.steps * 3 // 8, share))
+    regression = features.regression(
+        descent.run(slope_at, round(job.plan.steps * _FULL_STEPS), share)
+    )
     summary = job.kernel_summary | {"landmarks": features.count, "loss": "squared hinge"}
     return Solved(regression, sample, outputs, "a validation split", summary)
 
@@ -91,10 +94,16 @@ class _SampleFit:
     def _start(self) -> Descent:
         """From zero, as a least-squares start would have seen the validation rows' labels."""
         job, features, sample = self._job, self.features, self._job.training.sample
-        X = self._X[-_ROWS_PER_FEATURE * features.width :]
-        fitted = sample.weights[job.plan.held_out_rows : self._X.shape[0]]
-        weights = sample.weights[: self._X.shape[0]][-X.shape[0] :]
-        weights = weights * (fitted.sum() / weights.sum())
+        # Rows are drawn evenly along their summed weight, so that no heavy one is missed.
+        ends, count = (
+            np.cumsum(sample.weights[: self._X.shape[0]]),
+            _ROWS_PER_FEATURE * features.width,
+        )
+        stride = ends[-1] / count
+        rows, draws = np.unique(
+            ends.searchsorted((np.arange(count) + 0.5) * stride), return_counts=True
+        )
+        X, weights = self._X[rows], draws * stride
         no_labels = sparse.csr_array((len(weights), 1))
         row_bytes, budget = 2 * X.dtype.itemsize * features.width, job.training.budget
         sums = products_of(features, sparse.csr_array, row_bytes, budget, X, no_labels, weights)

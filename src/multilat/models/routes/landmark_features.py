@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from multilat.linalg.arrays import Array, Matrix, like, namespace, to_numpy
+from multilat.linalg.arrays import Array, Matrix, largest, like, namespace, to_numpy
 from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, empty_on, map_blocks
 from multilat.models.routes.job import Job
 from multilat.solvers.centres import cluster_centres
@@ -32,7 +32,7 @@ class LandmarkFeatures:
         basis = Basis(cluster_centres(X, job.plan.landmarks, device), job.shape.kernel(X), device)
         if job.plan.linear_columns:
             present = np.bincount(X.indices, minlength=X.shape[1])
-            columns = np.sort(np.argsort(-present, kind="stable")[: job.plan.linear_columns])
+            columns = largest(present, job.plan.linear_columns)
         return cls(basis, to_numpy(basis(X[:_CENTRING_ROWS])).mean(axis=0), columns)
 
     @property
