@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from multilat import AutoClassifier
-from multilat.models import plan
-from multilat.models.screening import dependence
+from multilat.models.auto import plan
+from multilat.models.auto.screening import dependence
 
 
 def among_noise(rows, noise):

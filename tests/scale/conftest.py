@@ -1,6 +1,6 @@
 import pytest
 
-from multilat.models import plan
+from multilat.models.auto import plan
 
 
 @pytest.fixture(autouse=True)

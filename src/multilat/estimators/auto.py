@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from multilat.estimators.base import Classifier, check_choice
 from multilat.features.pretrained.choosing import EncoderName
-from multilat.models.auto import fit_auto
+from multilat.models.auto.plan import EFFORTS, ROUTES
+from multilat.models.auto.recipe import fit_auto
 from multilat.models.model import Fit
-from multilat.models.plan import EFFORTS, ROUTES
 from multilat.models.training import Training
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from multilat.decoding.calibrating import calibrate
 from multilat.features.scaler import Scaler
 from multilat.features.scalings import candidate_scalers
-from multilat.models.flattery import ENOUGH_OTHER_ROWS, without_flattery
+from multilat.models.auto.flattery import ENOUGH_OTHER_ROWS, without_flattery
+from multilat.models.auto.plan import Effort, Plan, make_plan
+from multilat.models.auto.relevance import Relevance, is_bag, weigh_features
+from multilat.models.auto.routes import exact, hinge, iterative, landmarks
+from multilat.models.auto.routes.job import Job
 from multilat.models.model import Fit
-from multilat.models.plan import Effort, Plan, make_plan
-from multilat.models.relevance import Relevance, is_bag, weigh_features
-from multilat.models.routes import exact, hinge, iterative, landmarks
-from multilat.models.routes.job import Job
 from multilat.models.training import Training
 from multilat.models.tuning import (
     FEWEST_PILOT_ROWS,

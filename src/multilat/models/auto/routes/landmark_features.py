@@ -6,7 +6,7 @@ import numpy as np
 
 from multilat.linalg.arrays import Array, Matrix, largest, like, namespace, to_numpy
 from multilat.linalg.blocks import PRODUCT_BYTES, blocks_of, empty_on, map_blocks
-from multilat.models.routes.job import Job
+from multilat.models.auto.routes.job import Job
 from multilat.solvers.centres import cluster_centres
 from multilat.solvers.landmarks import Sums
 from multilat.solvers.regression import Basis, Regression

@@ -4,7 +4,7 @@ from functools import partial
 
 from multilat.linalg.arrays import like, to_numpy
 from multilat.linalg.distances import lower_table
-from multilat.models.routes.job import Job, Solved
+from multilat.models.auto.routes.job import Job, Solved
 from multilat.progress import report
 from multilat.solvers.exact import kernel_ridge
 from multilat.solvers.regression import Basis, Regression

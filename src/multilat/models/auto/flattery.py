@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from multilat.linalg.arrays import largest
-from multilat.models.relevance import Relevance
-from multilat.models.routes.job import Job, Solved
+from multilat.models.auto.relevance import Relevance
+from multilat.models.auto.routes.job import Job, Solved
 from multilat.models.tuning import MOST_LABELS, row_errors
 
 ENOUGH_OTHER_ROWS = 2500

@@ -11,7 +11,7 @@ from multilat.features.scaler import Scaler
 from multilat.linalg.arrays import densify, to_numpy
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 from multilat.linalg.products import product
-from multilat.models.screening import dependence
+from multilat.models.auto.screening import dependence
 from multilat.models.tuning import Pilot, Shape, Trial, is_clear_gain
 
 _FEWEST_ROWS = 60

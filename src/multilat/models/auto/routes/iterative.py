@@ -6,7 +6,7 @@ from scipy import sparse
 from multilat.decoding.decisions import top_scores
 from multilat.linalg.arrays import Array, Matrix, stack_rows, to_numpy
 from multilat.linalg.blocks import map_blocks, row_blocks
-from multilat.models.routes.job import Job, Solved
+from multilat.models.auto.routes.job import Job, Solved
 from multilat.progress import report
 from multilat.solvers.iterative import LinearRidge
 from multilat.solvers.regression import Regression

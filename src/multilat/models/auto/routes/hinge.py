@@ -11,8 +11,8 @@ from scipy import sparse
 from multilat.linalg.arrays import Array, Matrix, like, namespace, to_numpy
 from multilat.linalg.blocks import map_blocks, product_bytes, row_blocks, sum_of_blocks
 from multilat.linalg.inverse import Inverse
-from multilat.models.routes.job import Job, Solved
-from multilat.models.routes.landmark_features import LandmarkFeatures
+from multilat.models.auto.routes.job import Job, Solved
+from multilat.models.auto.routes.landmark_features import LandmarkFeatures
 from multilat.models.summing import products_of, sum_source
 from multilat.models.tuning import Shape, choose_landmark_shape, row_errors
 from multilat.progress import report

@@ -8,7 +8,7 @@ import numpy as np
 from multilat.features.scaler import Scaler
 from multilat.linalg.arrays import Array, Matrix, on_device
 from multilat.linalg.distances import mean_squared_distance
-from multilat.models.plan import Plan
+from multilat.models.auto.plan import Plan
 from multilat.models.sample import Sample
 from multilat.models.training import Training
 from multilat.models.tuning import Shape

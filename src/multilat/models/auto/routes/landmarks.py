@@ -3,8 +3,8 @@
 from scipy import sparse
 
 from multilat.linalg.arrays import to_numpy
-from multilat.models.routes.job import Job, Solved
-from multilat.models.routes.landmark_features import LandmarkFeatures
+from multilat.models.auto.routes.job import Job, Solved
+from multilat.models.auto.routes.landmark_features import LandmarkFeatures
 from multilat.models.summing import feature_blocks, sum_products
 from multilat.progress import report
 from multilat.solvers import landmarks

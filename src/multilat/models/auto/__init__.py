@@ -1,0 +1,1 @@
+"""The default model: it plans a route, tunes on a pilot, solves and calibrates."""
