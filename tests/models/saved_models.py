@@ -6,7 +6,7 @@
 import json
 from pathlib import Path
 
-from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier
+from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, NeuralClassifier
 from multilat.models.file import FORMAT_VERSION
 from tests.examples import as_lists, table
 
@@ -15,6 +15,7 @@ ESTIMATORS = {
     "auto": AutoClassifier(),
     "mlm": MLMClassifier(),
     "correlation-ridge": CorrelationRidgeClassifier(),
+    "neural": NeuralClassifier(hidden=(8, 4)),
 }
 
 

@@ -136,7 +136,8 @@ def _plain_scaler(X: Matrix, scaling: str) -> Scaler:
     if not 0 <= X.min() <= X.max() <= 255:
         raise MultilatError(
             'scaling="mnist", which the tutorial preset uses, is for pixels from 0 to 255 or from '
-            f'0 to 1, but these numbers run from {X.min():g} to {X.max():g}. Set scaling="auto".'
+            f"0 to 1, but these numbers run from {X.min():g} to {X.max():g}. Set scaling to "
+            '"auto", or to "none" if they are normalised already.'
         )
     white = 255 if X.max() > 1 else 1
     line = Line(np.full(width, white * _MNIST_MEAN), white * _MNIST_DEVIATION)
