@@ -161,3 +161,11 @@ def test_a_yes_no_column_that_may_be_a_feature_is_not_taken_for_a_label(read, he
 )
 def test_a_block_of_labels_is_found_where_the_other_columns_leave_no_doubt(read, text):
     assert read(text).label_names == text.split("\n")[0].split(",")[2:]
+
+
+def test_labels_on_the_lines_of_one_cell_are_a_list(read):
+    assert read('x,label\n1,"oil\r\ngas"\n2,oil\n3,gas\n').y == [["oil", "gas"], ["oil"], ["gas"]]
+
+
+def test_a_wrapped_class_name_stays_whole(read):
+    assert read('x,label\n1,"crude\noil"\n2,gas\n').label_names == ["crude oil", "gas"]

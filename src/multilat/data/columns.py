@@ -16,6 +16,8 @@ from multilat.errors import MultilatError
 MISSING = r"(?i)^(?:n/?a|n\.a\.|<na>|na[nt]|null|none|nil|missing|\\N|[-–—?.]+|#[a-z/0]+[!?]?)$"
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _STRAY_SHARE = 0.01  # any more, and "1", "2", "3 or more" are categories
+_MEASURED_VALUES = 20  # with more different numbers or dates, a column is no list of options
+_GAP_WORDS = 5
 _SAMPLE = 200
 _PROSE_BYTES = 200  # spaces around longer texts do no harm, and trimming would copy them all
 
@@ -26,6 +28,7 @@ class Features:
     types: dict[str, ColumnType]
     decimal: str | None
     date_order: DateOrder | None
+    units: dict[str, str]
     notes: list[str]
 
 
@@ -44,6 +47,7 @@ def read_features(table: Table, forced: Mapping[str, ColumnType], options: Optio
     decimal, order = options.decimal or decimal, options.date_order or order
 
     notes: list[str] = []
+    units = dict(options.trained.units)
     for name, cells in columns.items():
         with _naming(name):
             if types[name] == "image":
@@ -63,21 +67,23 @@ def read_features(table: Table, forced: Mapping[str, ColumnType], options: Optio
                 if name in options.trained.optional and (strays.any() or numbers.holds_codes(text)):
                     continue  # an id is only passed on, so it may change its form
                 _refuse_mostly_strays(text, strays, types[name], table.first_row)
-                notes += _conversion_notes(name, cells, values, types[name])
+                lost = values.null_count() - cells.null_count()
+                notes += counted(f"Cells of {name!r} read as missing, not a {types[name]}", lost)
+                if types[name] == "number" and (unit := numbers.unit(_spread_sample(text))):
+                    numbers.check_unit(unit, units.setdefault(name, unit))
+                    meaning = "fractions" if unit == "%" else f"numbers of {unit}"
+                    notes.append(f"Read {name!r} as {meaning}.")
                 columns[name] = values
-    return Features(columns, types, decimal, order, notes)
+    return Features(columns, types, decimal, order, units, notes)
 
 
 def infer_type(cells: pl.Series, table: Table) -> ColumnType:
     return _type(_trimmed(cells), table)
 
 
-def _conversion_notes(name: str, cells: pl.Series, values: pl.Series, kind: str) -> list[str]:
-    lost = values.null_count() - cells.null_count()
-    notes = counted(f"Cells of {name!r} read as missing, not a {kind}", lost)
-    if kind == "number" and (unit := numbers.unit(as_text(cells.head(_SAMPLE)))):
-        notes.append(f"Read {name!r} as {'fractions' if unit == '%' else f'numbers of {unit}'}.")
-    return notes
+def _spread_sample(cells: pl.Series) -> pl.Series:
+    cells = cells.drop_nulls()
+    return cells.gather_every(len(cells) // _SAMPLE + 1)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
@@ -109,8 +115,7 @@ def _declared_type(cells: pl.Series) -> ColumnType:
 def _type(cells: pl.Series, table: Table) -> ColumnType:
     if cells.dtype != pl.String:
         return _declared_type(cells)
-    cells = cells.drop_nulls()
-    sample = cells.gather_every(len(cells) // _SAMPLE + 1)
+    sample = _spread_sample(cells)
     if images.names_files(sample, table.folder):
         return "image"
     if table.typed or not (sample.str.contains(r"[0-9０-９]").any() or _are_booleans(sample).any()):
@@ -125,13 +130,24 @@ def _type(cells: pl.Series, table: Table) -> ColumnType:
         if 2 * fits(sample).sum() < len(sample):
             continue
         present = _present(cells).drop_nulls()
-        fitting = fits(present).sum()
+        is_fit = fits(present)
+        fitting = is_fit.sum()
         # A third answer beside yes and no is a category, however rare.
         allowed = 0 if column_type == "boolean" else max(1, _STRAY_SHARE * len(present))
-        if 2 * fitting > len(present) and len(present) - fitting <= allowed:
+        strays = len(present) - fitting
+        if strays > allowed:
+            strays -= _gap_words(present, is_fit)
+        if 2 * fitting > len(present) and strays <= allowed:
             is_code = column_type == "number" and numbers.holds_codes(present)
             return "string" if is_code else column_type
     return "string"
+
+
+def _gap_words(cells: pl.Series, is_fit: pl.Series) -> int:
+    """How many cells say "TBD", "k.A." or the like, in place of a measurement."""
+    words = cells.filter(~is_fit & ~cells.str.contains(r"\d"))
+    is_measured = cells.filter(is_fit).n_unique() > _MEASURED_VALUES
+    return len(words) if is_measured and words.n_unique() <= _GAP_WORDS else 0
 
 
 def _are_booleans(cells: pl.Series) -> pl.Series:
@@ -154,9 +170,9 @@ def _refuse_mostly_strays(text: pl.Series, strays: pl.Series, wanted: str, first
     if 2 * strays.sum() > text.count():
         row = strays.arg_true()[0]
         raise MultilatError(
-            f"row {first_row + row:,} holds {text[row][:60]!r} where a {wanted} is expected, and "
-            "most other rows are no better. Correct the cells, or check that this is the right "
-            "column."
+            f"row {first_row + row:,} holds {text[row][:60]!r} where a {wanted} is expected"
+            f"{', and most other rows are no better' if text.count() > 1 else ''}. "
+            "Correct the cells, or check that this is the right column."
         )
 
 

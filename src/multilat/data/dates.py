@@ -12,7 +12,8 @@ _TIME = (
     r" ?(?:Z|UTC|GMT|(?<sign>[+-])(?<zone_hours>\d\d):?(?<zone_minutes>\d\d)?)?)?"
 )
 _YEAR_FIRST = r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?"
-_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+_DOTTED = r"(?:0[1-9]|[12]\d|3[01])\.(?:0[1-9]|1[0-2])\.\d\d"  # strict, as 1.2.10 is a version
+_YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|{_DOTTED}"
 _NAMED_MONTH = rf"\d\d?[- ]{_MONTH}[- ,]+(?:\d\d)?\d\d|{_MONTH} \d\d?,? \d{{4}}"
 _DATE = rf"(?i)^(?<date>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}){_TIME}$"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"

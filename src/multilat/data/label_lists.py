@@ -33,6 +33,9 @@ def find_separator(cells: Sequence[str], known: Collection[str], usual: str | No
     for separator in filter(None, (usual, "|", ";", "；")):
         if any(separator in cell for cell in cells):
             return separator
+    # A spreadsheet cell may hold a label on each line, or one long name that was wrapped.
+    if any("\n" in cell for cell in cells) and _recombination(cells, "\n", known)[0] >= _MOSTLY:
+        return "\n"
     for comma in ",，、":
         if any(comma in cell for cell in cells):
             return comma if _commas_join_labels(cells, comma, known) else NO_SEPARATOR

@@ -25,3 +25,4 @@ class Layout:
     date_order: DateOrder | None = None
     sparse: bool = False
     first_index: int | None = None  # LIBSVM files count their features from 0 or from 1
+    units: dict[str, str] = field(default_factory=dict)  # written beside a column's numbers

@@ -5,7 +5,10 @@ import polars as pl
 from multilat.data.options import option
 from multilat.errors import MultilatError
 
-_UNIT = r"^[$€£¥] ?|(?: ?[$€£¥%]| [\p{L}°][\p{L}/]{0,4})$"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|Rs\.?)"
+# Few units may touch their number, since 4G, 2nd and 12b are names.
+_TOUCHING = r"[\p{Sc}%元円원]|°[CF]?|[kcm]m|[km]g|ml|lbs?|[ck]?m[23]"
+_UNIT = rf"^{_CURRENCY} ?|(?: ?(?:{_TOUCHING})| [\p{{L}}°][\p{{L}}/]{{0,4}})$"
 _GROUPING = {".": r"[, '’]", ",": r"[. '’]"}
 _SPELLING = {
     mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{2,3}})*{grouping}\d{{3}})"
@@ -49,12 +52,13 @@ def read_numbers(cells: pl.Series, mark: str | None, presumed: str | None) -> pl
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() == cells.null_count():
             return plain
-    is_percent, cells = unit(cells) == "%", _bare(cells)
+    is_percent, written, cells = unit(cells) == "%", cells, _bare(cells)
     if mark is None:
         _refuse_doubt(cells, presumed)
     first, second = ",." if mark == "," else ".,"
     digits = _digits(cells, first).fill_null(_digits(cells, second))
     if is_percent:  # as a spreadsheet holds it
+        _refuse_bare_fractions(written, digits.cast(pl.Float64))
         return digits.cast(pl.Float64) / 100
     whole = digits.cast(pl.Int64, strict=False)
     return whole if whole.null_count() == digits.null_count() else digits.cast(pl.Float64)
@@ -64,16 +68,33 @@ def unit(cells: pl.Series) -> str | None:
     """The unit beside the numbers, provided that there is only one."""
     if cells.cast(pl.Float64, strict=False).count() == cells.count():
         return None
-    units = cells.filter(cells.str.contains(r"^\W*\d")).str.extract(_UNIT, 0).str.strip_chars()
-    units = units.drop_nulls().unique()
+    return _only_unit(_tidied(cells))
+
+
+def check_unit(found: str | None, trained: str | None) -> None:
+    """Bare numbers are taken to be in training's unit."""
+    if found and trained and found.casefold() != trained.casefold():
+        raise MultilatError(
+            f"the numbers are in {found}, but the training rows had them in {trained}. "
+            f"Convert them to {trained}."
+        )
+
+
+def _only_unit(cells: pl.Series) -> str | None:
+    cells = cells.filter(cells.str.contains(rf"^{_CURRENCY}?\W*\d"))
+    units = cells.str.extract(_UNIT, 0).str.strip_chars().drop_nulls().unique()
     return units[0] if len(units) == 1 else None
 
 
-def _bare(cells: pl.Series) -> pl.Series:
+def _tidied(cells: pl.Series) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
     cells = cells.str.replace(_ACCOUNTANTS_NEGATIVE, "-$1$2")
-    cells = cells.str.replace("^-([$€£¥])", "$1-")
-    return cells.str.replace(_UNIT, "") if unit(cells) else cells
+    return cells.str.replace(f"^-({_CURRENCY} ?)", "${1}-")
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    cells = _tidied(cells)
+    return cells.str.replace(_UNIT, "") if _only_unit(cells) else cells
 
 
 def _digits(cells: pl.Series, mark: str) -> pl.Series:
@@ -89,4 +110,13 @@ def _refuse_doubt(cells: pl.Series, presumed: str | None) -> None:
         raise MultilatError(
             f"{doubtful[0]!r} may have decimals or thousands. Name the decimal mark with "
             f"{option('decimal', '.')} or {option('decimal', ',')}."
+        )
+
+
+def _refuse_bare_fractions(cells: pl.Series, values: pl.Series) -> None:
+    is_doubtful = ~cells.str.contains("[%％]") & values.abs().is_between(0, 1, closed="right")
+    if len(doubtful := cells.filter(is_doubtful)):
+        raise MultilatError(
+            f"{doubtful[0]!r} stands among percentages, and may be one or a fraction. "
+            "Write it with a % sign."
         )

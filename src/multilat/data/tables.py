@@ -35,6 +35,7 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
         blank=options.blank or options.trained.blank,
         decimal=features.decimal,
         date_order=features.date_order,
+        units=features.units,
     )
     X = as_trained(pl.DataFrame(features.columns), options.like)
     notes = [*table.notes, *notes, *features.notes]
