@@ -67,3 +67,28 @@ def test_the_only_column_is_never_an_id():
 
 def test_a_given_kind_wins():
     assert kind_of("id", list(ROWS), id="number") == "number"
+
+
+@pytest.mark.parametrize("name", ["invoice_no", "Case No.", "Kundennr.", "Order #", "订单编号"])
+def test_a_record_number_is_an_id(name):
+    assert kind_of(name, [row * 7 for row in ROWS]) == "id"
+
+
+@pytest.mark.parametrize("name", ["casino", "snr", "price_inr", "Reynolds number"])
+def test_a_name_that_only_resembles_a_record_number_is_a_feature(name):
+    assert kind_of(name, [row * 7 for row in ROWS]) == "number"
+
+
+def test_serial_numbers_are_ids_wherever_they_start_and_despite_gaps():
+    assert kind_of("value", [50_231 + row for row in ROWS]) == "id"
+    assert kind_of("value", [row + row // 4 for row in ROWS]) == "id"
+
+
+def test_years_and_measurements_that_differ_by_chance_are_not_serial_numbers():
+    assert kind_of("value", [1980 + row for row in ROWS]) == "number"
+    assert kind_of("value", np.random.default_rng(0).choice(2000, 40, replace=False)) == "number"
+
+
+def test_a_measurement_is_no_serial_number_because_its_rows_repeat():
+    ages = np.random.default_rng(0).integers(18, 80, 500)
+    assert infer_kinds(pl.DataFrame({"age": ages, "old": ages > 60}), {})["age"] == "number"

@@ -1,8 +1,9 @@
 """Columns of any kind to one numeric matrix, the same way at fitting and at prediction."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from multilat.data.layout import DateOrder
 from multilat.errors import MultilatError, listing
+from multilat.features.amounts import Amounts
 from multilat.features.inputs import TEXTS, Input, is_unnamed
 from multilat.features.kinds import UNUSED, Kind
 from multilat.features.pretrained.choosing import EncoderName, choose_readings
@@ -46,6 +48,7 @@ class Encoder:
     pixels: dict[str, Pixels] = field(default_factory=dict)
     embeddings: dict[str, Embedding] = field(default_factory=dict)
     embedding_share: float = 0.5  # of the inner product of an embedding and a text's terms
+    amounts: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of `Amounts`
 
     @classmethod
     def fit(
@@ -60,6 +63,7 @@ class Encoder:
 
         texts = {column.name: _items(column.head(1)) for column in columns("text")}
         images = {column.name: _items(column) for column in columns("image")}
+        amounts = {column.name: Amounts.find(column) for column in columns("number")}
         return cls(
             len(kinds) or X.shape[1],
             dict(kinds),
@@ -67,6 +71,7 @@ class Encoder:
             {column.name: Vocabulary.fit(as_texts(column)) for column in columns("text")},
             {column.name: written_order(column) for column in columns("date")},
             *choose_readings(texts, images, pretrained, device),
+            amounts={name: asdict(found) for name, found in amounts.items() if found},
         )
 
     @property
@@ -130,6 +135,7 @@ class Encoder:
 
     def _from_table(self, X: pl.DataFrame) -> Matrix:
         columns = self._match(X)
+        columns |= {name: Amounts(**how)(columns[name]) for name, how in self.amounts.items()}
         pixels = [read(_items(columns[name])) for name, read in self.pixels.items()]
         embedded = [embed(_items(columns[name])) for name, embed in self.embeddings.items()]
         if self._is_one_image:

@@ -11,6 +11,7 @@ import polars as pl
 from multilat.data.dates import are_dates, date_order
 from multilat.data.images import SUFFIXES
 from multilat.errors import MultilatError, listing
+from multilat.features.amounts import Amounts
 from multilat.features.inputs import TEXTS
 from multilat.features.text import UNSPACED
 from multilat.features.values import nameless, unusable
@@ -18,11 +19,17 @@ from multilat.features.values import nameless, unusable
 Kind = Literal["number", "boolean", "date", "category", "text", "image", "id", "ignore"]
 UNUSED: tuple[Kind, ...] = ("id", "ignore")
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(row.?)?index$)|[a-z](Id|ID)$")
+_RECORD = "account|case|customer|invoice|order|row|serial|ticket|transaction"
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|no\.?|nr)$|^id[\W_]|^(row.?)?index$"
+    rf"|({_RECORD}).?num(ber)?$|(#|№|nr\.|nummer|编号|序号|番号)$)|[a-z](Id|ID|No)$"
+)
 _PLAIN_NUMBER = r"^\s*[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?\s*$"  # not 007
 _DAY_OR_MONTH_FIRST = r"^\d\d?[-/.]\d"
 _ROWS_TO_TELL = 20  # in fewer rows, all values may differ by chance
 _ROWS_TO_READ = 2000
+_TELLING_REPEATS = 10  # chance avoids this many expected repeats once in 22,000 columns
+_YEARS = range(1500, 2200)
 
 
 def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind]:
@@ -36,9 +43,14 @@ def infer_kinds(frame: pl.DataFrame, given: Mapping[str, str]) -> dict[str, Kind
             f"{listing(wrong)} is not a column kind. Use {listing(get_args(Kind), 9)}."
         )
     # A row that was pasted in twice must not disguise its id as a category.
-    if frame.height > 1 and any(map(_may_be_id, frame.iter_columns())):
+    rows = frame.height
+    if rows > 1 and any(map(_may_be_id, frame.iter_columns())):
         frame = frame.filter(hash_columns(frame.get_columns()).is_first_distinct())
-    kinds = {column.name: given.get(column.name) or _kind_of(column) for column in frame}
+    # Where many rows were equal, a measurement may be left without repeats as well.
+    serial = {c.name for c in frame if frame.height >= 0.95 * rows and _is_serial_number(c)}
+    kinds = {
+        c.name: given.get(c.name) or ("id" if c.name in serial else _kind_of(c)) for c in frame
+    }
     if all(kind in UNUSED for kind in kinds.values()):
         for name in kinds.keys() - given.keys():  # nothing else is left to learn from
             is_number = frame.schema[name].is_numeric()
@@ -125,6 +137,19 @@ def _is_row_number(column: pl.Series, has_id_name: bool) -> bool:
     return counts_up and _all_differ(column)
 
 
+def _is_serial_number(column: pl.Series) -> bool:
+    """Whole numbers so crowded that measurements would repeat, and yet none does.
+
+    In a file sorted by label, they would give every held-out row's label away.
+    """
+    if not column.dtype.is_integer() or column.has_nulls() or len(column) < _ROWS_TO_TELL:
+        return False
+    low, high = int(column.min()), int(column.max())  # type: ignore[arg-type]
+    is_crowded = len(column) <= high - low + 1 <= len(column) ** 2 / (2 * _TELLING_REPEATS)
+    are_years = low in _YEARS and high in _YEARS
+    return is_crowded and not are_years and nameless(column).n_unique() == len(column)
+
+
 def _all_differ(column: pl.Series) -> bool:
     return column.n_unique() >= 0.95 * len(column) > 0
 
@@ -138,6 +163,8 @@ def _kind_of_strings(values: pl.Series, has_id_name: bool) -> Kind:
     some = values.gather_every(len(values) // _ROWS_TO_READ + 1)
     if some.str.contains(_PLAIN_NUMBER).sum() >= 0.9 * len(some):
         return "number"  # with a few stray entries such as "n/a"
+    if some.str.contains(r"\d").sum() >= 0.9 * len(some) and Amounts.find(some):
+        return "number"
     if are_dates(some).sum() >= 0.9 * len(some) and (
         date_order(values) or not values.str.contains(_DAY_OR_MONTH_FIRST).any()
     ):

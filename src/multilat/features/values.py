@@ -83,7 +83,7 @@ def _parsed_dates(column: pl.Series, order: DateOrder | None) -> pl.Series:
             f"The dates in column {column.name!r} may have the day or the month first. "
             "Write them like 2024-01-31."
         ) from error
-    _refuse_garbled(column, moments, "dates such as 2024-01-31")
+    refuse_garbled(column, moments, "dates such as 2024-01-31")
     return moments
 
 
@@ -99,11 +99,11 @@ def _numeric(column: pl.Series) -> pl.Series:
         return column.to_physical()
     texts = as_categories(column).replace({"true": "1", "false": "0"})
     numbers = texts.cast(pl.Float64, strict=False)
-    _refuse_garbled(column, numbers, "numbers")
+    refuse_garbled(column, numbers, "numbers")
     return numbers
 
 
-def _refuse_garbled(column: pl.Series, read: pl.Series, wanted: str) -> None:
+def refuse_garbled(column: pl.Series, read: pl.Series, wanted: str) -> None:
     """A blank or "n/a" is a missing value, but "1,5" or "12 kg" is one that was not understood."""
     if not read.has_nulls():
         return
