@@ -175,8 +175,13 @@ def classes(count):
     return held_out_of(random.multinomial(1, scores), scores)
 
 
-@pytest.mark.parametrize("count", [2, 4])
-@pytest.mark.parametrize("goal", [*F1_GOALS, "cardinality"])
+@pytest.mark.parametrize(
+    ("goal", "count"),
+    [
+        *((goal, 4) for goal in (*F1_GOALS, "cardinality")),
+        *((goal, 2) for goal in ("micro_f1", "samples_f1", "cardinality")),
+    ],
+)
 def test_a_goal_gives_each_row_its_likeliest_class(goal, count):
     held_out = classes(count)
     chosen = decide(held_out, goal, exclusive=True).choose(held_out.scores)
@@ -212,3 +217,26 @@ def test_of_two_classes_a_recall_is_that_of_the_second():
     chosen = decide(held_out, "recall=0.95", exclusive=True).choose(held_out.scores).indices
     is_second = held_out.truth.indices == 1
     assert chosen[is_second].sum() == np.ceil(0.95 * is_second.sum())
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@given(seed=st.integers(0, 1000))
+def test_macro_f1_of_two_classes_is_the_best_of_every_cut(rare, seed):
+    random = np.random.default_rng(seed)
+    chance = (0.01 + 0.6 * random.random(80) ** 3).round(2)
+    second = np.abs(1 - rare - chance)
+    y = np.append(random.random(78) < second[:78], [False, True])
+    weights = random.integers(1, 4, 80) / 2
+    held_out = held_out_of(np.column_stack([~y, y]), np.column_stack([1 - second, second]), weights)
+
+    def macro_f1(given):
+        sides = (y, given), (~y, ~given)
+        return np.mean([2 * (weights @ (a & b)) / (weights @ a + weights @ b) for a, b in sides])
+
+    chosen = decide(held_out, "macro_f1", exclusive=True).choose(held_out.scores).toarray()
+    assert macro_f1(chosen[:, 1]) == pytest.approx(max(macro_f1(second >= cut) for cut in second))
+
+
+def test_top_k_needs_no_held_out_scores_after_a_wanted_precision():
+    decision = tune_decision(Rule.parse("precision=0.9", top_k=2), None, 3, exclusive=False)
+    assert decision.choose(np.array([[0.9, 0.1, 0.2]])).toarray().tolist() == [[True, False, True]]

@@ -22,6 +22,7 @@ _RARE_LABEL_DISCOUNT = 0.6
 # Holding one of fewer rows out changes the fit so much that its scores say little about new rows.
 _FEWEST_TUNING_ROWS = 10
 _ROUNDING = 1e-12
+_BINARY_CUT_GOALS = ("probability", "recall", "macro_f1")
 
 
 def tune_decision(
@@ -44,12 +45,13 @@ def tune_decision(
         return Decision(rule, np.full(labels, threshold, dtype=np.float64), fewest, most)
 
     is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
-    if is_binary and most == 1 and rule.goal in ("probability", "recall") and not is_top_k:
+    if is_binary and most == 1 and rule.goal in _BINARY_CUT_GOALS and not is_top_k:
         cut = _positive_class_cut(rule, held_out)
         # The likelier class settles a row that passes both thresholds or neither. With these it
         # settles it as the cut does, which 1 − cut would not where probabilities round to 1.
         return Decision(rule, np.array([0 if cut > 0.5 else _NEVER, cut]), 1, 1)
-    if fewest == most and rule.goal not in ("precision", "recall"):
+    # A wanted level changes nothing either, but is checked where there are scores to check it on.
+    if fewest == most and (rule.goal not in ("precision", "recall") or held_out is None):
         return decision(_NEVER)
     if rule.level is not None and rule.goal == "probability":
         return decision(rule.level)
@@ -60,15 +62,16 @@ def tune_decision(
         return Decision(rule, np.full(labels, _NEVER), fewest, most, row_counts=True)
     if rule.goal in F1_GOALS and rule.min_labels is None and held_out.always_labelled:
         fewest = 1
-    if (
-        rule.goal in F1_GOALS
-        and max(len(held_out.rows), held_out.weights.sum()) < _FEWEST_TUNING_ROWS
-    ):
+    if rule.goal in F1_GOALS and _is_too_small(held_out):
         return decision(0.5)
     ranking = _Ranking.of(held_out, fewest, most, _depth(rule))
     if rule.goal == "macro_f1":
         return decision(_per_label_cuts(ranking, held_out))
     return decision(_shared_cut(rule, ranking, held_out))
+
+
+def _is_too_small(held_out: HeldOut) -> bool:
+    return bool(max(len(held_out.rows), held_out.weights.sum()) < _FEWEST_TUNING_ROWS)
 
 
 def _depth(rule: Rule) -> float:
@@ -206,7 +209,15 @@ def _positive_class_cut(rule: Rule, held_out: HeldOut | None) -> float:
         return rule.level
     both = _required(held_out, rule)
     second = HeldOut(both.rows, both.truth[:, [1]], both.scores[:, [1]], both.weights, both.method)
-    return _shared_cut(rule, _Ranking.of(second, 0, 1, np.inf), second)
+    if rule.goal == "recall":
+        return _shared_cut(rule, _Ranking.of(second, 0, 1, np.inf), second)
+    if _is_too_small(both):
+        return 0.5
+    ranking = _Ranking.of(second, 0, 1, np.inf)
+    firsts, seconds = both.weights @ both.truth
+    given_first = firsts + seconds - np.cumsum(ranking.weights)
+    found_first = firsts - np.cumsum(ranking.weights - ranking.hits)
+    return ranking.cut(ranking.f1(seconds) + 2 * found_first / (given_first + firsts + _ROUNDING))
 
 
 def _required(held_out: HeldOut | None, rule: Rule) -> HeldOut:
