@@ -166,3 +166,26 @@ def test_column_kinds_apply_to_a_sparse_arff(run):
     fitted = run("fit", "shops.arff", *kinds, "-o", "m", "--json").json
     assert fitted["column_kinds"] == {"serial": "id", "size": "number", "shop": "category"}
     assert run("predict", "m", "shops.arff").table.rows()[:2] == [("1", "even"), ("2", "odd")]
+
+
+def two_classes(path):
+    rows = (
+        f"{row % 37 + 20 * (row % 9 > 0)}.5,{'legit' if row % 9 else 'fraud'}" for row in range(200)
+    )
+    path.write_text("\n".join(["amount,label", *rows]))
+    return path
+
+
+def test_a_model_never_replaces_a_data_file(run, tmp_path):
+    other = two_classes(tmp_path / "other.csv")
+    refused = run("fit", two_classes(tmp_path / "data.csv"), "-o", other, code=1)
+    assert "other.multilat" in refused.err
+    assert other.read_text().startswith("amount")
+
+
+def test_a_rule_on_two_classes_names_and_reports_the_class_it_is_about(run, tmp_path):
+    data = two_classes(tmp_path / "data.csv")
+    assert "recall 0.7 for class 'legit'" in run("fit", data, "--threshold", "recall=0.7").out
+    assert "likeliest" not in run("fit", data, "--threshold", "macro_f1").out
+    held_out = run("fit", data, "--threshold", "recall=0.7", "--json").json["held_out"]
+    assert held_out["precision"] == held_out["per_label"][1]["precision"] != held_out["recall"]

@@ -220,6 +220,18 @@ def test_of_two_classes_a_recall_is_that_of_the_second():
 
 
 @pytest.mark.parametrize("rare", [0, 1])
+def test_of_two_classes_even_the_rare_one_gets_the_wanted_precision(rare):
+    random = np.random.default_rng(0)
+    second = np.abs(1 - rare - random.random(5000) ** 20)
+    y = random.random(5000) < second
+    truth = np.column_stack([~y, y])
+    held_out = held_out_of(truth, np.column_stack([1 - second, second]), np.ones(5000))
+    chosen = decide(held_out, "precision=0.9", exclusive=True).choose(held_out.scores).toarray()
+    assert np.all((chosen & truth).sum(axis=0) / chosen.sum(axis=0) >= 0.9)
+    assert 0.95 < chosen.any(axis=1).mean() < 1
+
+
+@pytest.mark.parametrize("rare", [0, 1])
 @given(seed=st.integers(0, 1000))
 def test_macro_f1_of_two_classes_is_the_best_of_every_cut(rare, seed):
     random = np.random.default_rng(seed)

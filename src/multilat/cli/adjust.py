@@ -9,7 +9,7 @@ from multilat.cli import quality
 from multilat.cli.console import show_facts, show_json
 from multilat.cli.fit import saved
 from multilat.cli.options import Deciding, Json, ModelFile, flag, given
-from multilat.cli.settings import check_output, open_model
+from multilat.cli.settings import check_model_output, open_model
 from multilat.errors import MultilatError
 
 
@@ -32,13 +32,16 @@ def adjust(
             "There is nothing to change. Give --threshold, --min-labels, --max-labels, --top-k "
             "or --strip-diagnostics."
         )
-    check_output(output, model_file)
+    check_model_output(output, model_file)
     model = open_model(model_file, deciding)
     held_out = estimate(model) if has_estimate(model) and given(deciding) else None
     write_model(model, output, diagnostics=not strip_diagnostics)
     if as_json:
         result = {"model": str(output), "rule": model.decision.rule.as_settings()}
-        figures = held_out and {"metrics": held_out.metrics, "held_out": quality.as_json(held_out)}
+        figures = held_out and {
+            "metrics": held_out.metrics,
+            "held_out": quality.as_json(model, held_out),
+        }
         show_json(result | (figures or {}))
         return
     show_facts({"Rule": quality.rule_of(model), "Saved": saved(output)})

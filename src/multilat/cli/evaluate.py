@@ -45,7 +45,9 @@ def evaluate(
     result, notes = evaluate_file(model, data, reading)
     if as_json:
         rule, unseen = model.decision.rule.as_settings(), unseen_labels(model, result)
-        show_json(quality.as_json(result) | {"unseen_labels": unseen, "rule": rule, "notes": notes})
+        show_json(
+            quality.as_json(model, result) | {"unseen_labels": unseen, "rule": rule, "notes": notes}
+        )
         return
     show_facts({"Data": counted(result.rows, "row"), "Rule": quality.rule_of(model)})
     quality.show_metrics(model, {"test": result}, every=True)

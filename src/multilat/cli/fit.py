@@ -23,7 +23,7 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import METHODS, check_output, make_estimators
+from multilat.cli.settings import METHODS, check_model_output, make_estimators
 from multilat.cli.tracking import tracking
 from multilat.errors import MultilatError
 from multilat.progress import recording, report
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from multilat.models.model import Model
 
 _WEAKEST = 5
+_FEW_ROWS = 50
 
 
 def fit(
@@ -59,7 +60,7 @@ def fit(
     """Learn from labelled rows, and say how well the model will do."""
     from multilat.models.testing import unseen_labels
 
-    check_output(output, data, test)
+    check_model_output(output, data, test)
     _check_exists(test)
     estimator = make_estimators([method], fitting, deciding)[method]
     with tracking(track, "fit", {"method": method} | estimator.get_params()) as tracker:
@@ -80,8 +81,8 @@ def fit(
         show_json(
             {
                 "metrics": main and main.metrics,
-                "held_out": held_out and quality.as_json(held_out),
-                "test": tested and quality.as_json(tested),
+                "held_out": held_out and quality.as_json(model, held_out),
+                "test": tested and quality.as_json(model, tested),
                 "unseen_labels": unseen_labels(model, tested) if tested else {},
                 "method": method,
                 "summary": model.summary,
@@ -98,6 +99,8 @@ def fit(
         quality.show_metrics(model, results)
     if held_out:
         quality.show_labels(held_out, _WEAKEST, ", held out")
+        if held_out.rows < _FEW_ROWS:
+            say(f"Figures from {counted(held_out.rows, 'row')} are rough.", style="yellow")
     if not output:
         say("The model was not saved. Add -o MODEL to keep it.", style="dim")
 

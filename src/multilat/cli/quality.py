@@ -46,14 +46,16 @@ def metric_names(exclusive: bool, every: bool = False) -> list[str]:
 
 
 def rule_of(model: "Model") -> str:
-    """No F1 goal changes which class a row gets."""
+    """Most goals leave a row its likeliest class."""
     rule = model.decision.rule
+    if (positive := _positive_class(model)) is not None:
+        return str(rule) if rule.level is None else f"{rule} for class {positive!r}"
     is_arg_max = model.labels.exclusive and rule.level is None and model.decision.most == 1
     return "the likeliest class" if is_arg_max else str(rule)
 
 
-def as_json(result: "Estimate") -> dict[str, Any]:
-    return asdict(result) | _trade_off(result)
+def as_json(model: "Model", result: "Estimate") -> dict[str, Any]:
+    return asdict(result) | _trade_off(model, result)
 
 
 def show_metrics(model: "Model", results: Mapping[str, "Estimate"], every: bool = False) -> None:
@@ -61,7 +63,7 @@ def show_metrics(model: "Model", results: Mapping[str, "Estimate"], every: bool 
     names = metric_names(model.labels.exclusive, every)
     if model.decision.rule.level is not None:
         names = [*_FOR_WANTED_LEVEL, *names]
-    columns = [result.metrics | _trade_off(result) for result in results.values()]
+    columns = [result.metrics | _trade_off(model, result) for result in results.values()]
     rows = [
         [name, *(figure(column.get(name)) for column in columns), _MEANINGS[name]]
         for name in names
@@ -95,8 +97,23 @@ def warn_of_unseen(unseen: Mapping[str, int]) -> None:
         )
 
 
-def _trade_off(result: "Estimate") -> dict[str, Any]:
-    """Precision and recall over all labels together, and the share of rows answered."""
+def _positive_class(model: "Model") -> str | None:
+    """The second of two classes, if the rule is one threshold on its probability."""
+    from multilat.decoding.thresholds import cuts_two_classes
+
+    names, decision = model.labels.names, model.decision
+    is_binary = model.labels.exclusive and len(names) == 2
+    return str(names[1]) if is_binary and cuts_two_classes(decision.rule, decision.most) else None
+
+
+def _trade_off(model: "Model", result: "Estimate") -> dict[str, Any]:
+    """Precision and recall of what the rule is about, and the share of rows answered."""
+    positive = _positive_class(model)
+    for row in result.per_label:
+        if str(row["label"]) == positive:
+            return {key: row[key] for key in ("precision", "recall")} | {
+                "answered": result.answered
+            }
     hits = sum(row["recall"] * row["support"] for row in result.per_label)
     recall = hits / max(sum(row["support"] for row in result.per_label), 1)
     f1 = result.metrics["micro_f1"]

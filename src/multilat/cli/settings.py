@@ -91,3 +91,15 @@ def _value(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return _WORDS.get(text.lower(), text)
+
+
+def check_model_output(output: Path | None, *inputs: str | Path | None) -> None:
+    """`fit train.csv -o test.csv` is a slip that would replace the data with a model."""
+    from multilat.data.sources import is_data
+
+    check_output(output, *inputs)
+    if output and is_data(output):
+        raise MultilatError(
+            f"Cannot write a model to {output}: that is the name of a data file. "
+            f"Use -o {output.stem}.multilat."
+        )

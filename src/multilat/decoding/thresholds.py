@@ -1,7 +1,7 @@
 """Find the thresholds that a rule asks for, on held-out scores."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +22,6 @@ _RARE_LABEL_DISCOUNT = 0.6
 # Holding one of fewer rows out changes the fit so much that its scores say little about new rows.
 _FEWEST_TUNING_ROWS = 10
 _ROUNDING = 1e-12
-_BINARY_CUT_GOALS = ("probability", "recall", "macro_f1")
 
 
 def tune_decision(
@@ -44,8 +43,7 @@ def tune_decision(
     def decision(threshold: float | np.ndarray | list[float]) -> Decision:
         return Decision(rule, np.full(labels, threshold, dtype=np.float64), fewest, most)
 
-    is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
-    if is_binary and most == 1 and rule.goal in _BINARY_CUT_GOALS and not is_top_k:
+    if is_binary and cuts_two_classes(rule, most):
         cut = _positive_class_cut(rule, held_out)
         # The likelier class settles a row that passes both thresholds or neither. With these it
         # settles it as the cut does, which 1 − cut would not where probabilities round to 1.
@@ -64,10 +62,19 @@ def tune_decision(
         fewest = 1
     if rule.goal in F1_GOALS and _is_too_small(held_out):
         return decision(0.5)
+    if is_binary and rule.goal == "precision" and (fewest, most) == (0, 1):
+        # Pooled, the common class alone would meet the level, however poor the rare one is.
+        return decision([max(_class_cut(rule, held_out, label), 0.5) for label in (0, 1)])
     ranking = _Ranking.of(held_out, fewest, most, _depth(rule))
     if rule.goal == "macro_f1":
         return decision(_per_label_cuts(ranking, held_out))
     return decision(_shared_cut(rule, ranking, held_out))
+
+
+def cuts_two_classes(rule: Rule, most: int) -> bool:
+    """Whether, of two classes, one threshold on the second settles each row."""
+    is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
+    return most == 1 and rule.goal in ("probability", "recall", "macro_f1") and not is_top_k
 
 
 def _is_too_small(held_out: HeldOut) -> bool:
@@ -208,16 +215,24 @@ def _positive_class_cut(rule: Rule, held_out: HeldOut | None) -> float:
     if rule.level is not None and rule.goal == "probability":
         return rule.level
     both = _required(held_out, rule)
-    second = HeldOut(both.rows, both.truth[:, [1]], both.scores[:, [1]], both.weights, both.method)
     if rule.goal == "recall":
-        return _shared_cut(rule, _Ranking.of(second, 0, 1, np.inf), second)
+        return _class_cut(rule, both, 1)
     if _is_too_small(both):
         return 0.5
-    ranking = _Ranking.of(second, 0, 1, np.inf)
+    ranking = _Ranking.of(_one_class(both, 1), 0, 1, np.inf)
     firsts, seconds = both.weights @ both.truth
     given_first = firsts + seconds - np.cumsum(ranking.weights)
     found_first = firsts - np.cumsum(ranking.weights - ranking.hits)
     return ranking.cut(ranking.f1(seconds) + 2 * found_first / (given_first + firsts + _ROUNDING))
+
+
+def _class_cut(rule: Rule, held_out: HeldOut, label: int) -> float:
+    alone = _one_class(held_out, label)
+    return _shared_cut(rule, _Ranking.of(alone, 0, 1, np.inf), alone)
+
+
+def _one_class(held_out: HeldOut, label: int) -> HeldOut:
+    return replace(held_out, truth=held_out.truth[:, [label]], scores=held_out.scores[:, [label]])
 
 
 def _required(held_out: HeldOut | None, rule: Rule) -> HeldOut:
