@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from multilat.data.reading import read_dataset
+    from multilat.data.shards import open_shards
     from multilat.errors import MultilatError
     from multilat.estimators.auto import AutoClassifier
     from multilat.estimators.correlation_ridge import CorrelationRidgeClassifier
@@ -24,6 +25,7 @@ __all__ = [
     "evaluate",
     "evaluate_labels",
     "load",
+    "open_shards",
     "read_dataset",
     "train_test_split",
 ]
@@ -39,6 +41,7 @@ _HOMES = {
     "evaluate": "evaluation.metrics",
     "evaluate_labels": "evaluation.metrics",
     "load": "estimators.loading",
+    "open_shards": "data.shards",
     "read_dataset": "data.reading",
     "train_test_split": "evaluation.folds",
 }

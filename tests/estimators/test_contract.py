@@ -127,6 +127,13 @@ def test_a_class_is_the_most_probable_one(estimator, classes, container):
     assert np.mean(predicted == y) > 0.85
 
 
+def test_a_weighted_score_matches_label_columns_by_name(estimator):
+    X, Y = numbers()
+    frame = pd.DataFrame(Y, columns=LABELS)
+    expected = estimator.fit(X, frame).score(X, frame)
+    assert estimator.score(X, frame[LABELS[::-1]], np.ones(60)) == expected > 0.6
+
+
 def test_fitting_again_gives_the_same_model_and_forgets_the_old(estimator):
     X, Y = table()
     first = estimator.fit(X, Y).predict_proba(X)

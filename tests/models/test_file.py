@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, MultilatError, load
 from multilat.linalg.arrays import densify
-from multilat.models import file
+from multilat.models import codec, file
 from tests.examples import as_lists, numbers, table, texts
 from tests.models import saved_models
 
@@ -188,3 +188,10 @@ def test_models_saved_by_earlier_versions_predict_as_they_did(name, version):
     model, expected = load(path), json.loads(path.with_suffix(".json").read_text())
     assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], atol=1e-5)
     assert model.predict(expected["rows"]) == expected["labels"]
+
+
+def test_a_file_cannot_set_a_field_that_is_never_saved():
+    basis = {"type": "Basis", "references": None, "kernel": None}
+    assert codec.decode(basis, {}).device == "cpu"
+    with pytest.raises(ValueError, match="no saved field 'device'"):
+        codec.decode(basis | {"device": "cuda"}, {})

@@ -25,7 +25,7 @@ SETTINGS = [
     {"dynamic_weights": True},
     {"correlation": "fixed"},
     {"correlation": "learnable"},
-    {"head": "graph"},
+    {"head": "graph", "learning_rate": 0.005},
     {"contrastive": 0.5},
     {"features": "distances", "references": 30},
     {"hidden": (), "learning_rate": 0.1},
@@ -199,6 +199,42 @@ def test_rows_beyond_the_survey_are_learnt_too(monkeypatch):
     model = small(validation=0.5).fit(X, Y)
     assert len(model.held_out_.rows) == 200
     assert np.mean(model.predict(X) == Y) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_with_most_of_the_weight_is_never_set_aside(seed):
+    (X, Y), weights = numbers(), np.r_[500, np.ones(59)]
+    y = np.r_[1 - Y[0, 0], Y[1:, 0]]
+    model = small(validation=0.5, random_state=seed).fit(X, y, weights)
+    assert 0 not in model.held_out_.rows
+
+
+def test_distances_refuse_a_missing_value_by_its_place():
+    X, Y = numbers()
+    X[3, 1] = np.nan
+    with pytest.raises(MultilatError, match=r"row 3 .*column 1"):
+        small(features="distances").fit(X, Y)
+
+
+def test_pytorchs_default_number_type_makes_no_difference():
+    X, Y = numbers()
+    model = small(head="graph", dynamic_weights=True, contrastive=0.1)
+    expected = model.fit(X, Y).predict_proba(X)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert_array_equal(model.fit(X, Y).predict_proba(X), expected)
+        assert (
+            NeuralClassifier(module=torch.nn.Linear, learning_rate=0.1).fit(X, Y).score(X, Y) > 0.7
+        )
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_a_file_cannot_choose_where_a_refit_writes(tmp_path):
+    model = small().fit(*numbers())
+    model.model_.settings["checkpoint"] = "elsewhere"
+    model.save(tmp_path / "model")
+    assert load(tmp_path / "model").checkpoint is None
 
 
 def test_progress_is_reported_by_epoch():

@@ -38,6 +38,13 @@ def test_a_copy_of_the_module_is_trained_and_restored(tmp_path):
         load(tmp_path / "model", module=network(labels=4))
 
 
+def test_a_finished_checkpoint_never_stands_in_for_a_module(tmp_path):
+    (X, Y), module = numbers(), network()
+    fitted(network(), X, Y, checkpoint=tmp_path / "run")
+    found = fitted(module, X, Y, checkpoint=tmp_path / "run")
+    assert_array_equal(found.predict_proba(X), fitted(module, X, Y).predict_proba(X))
+
+
 def test_batch_norm_never_meets_a_batch_of_one_row():
     X, Y = numbers(65)
     assert fitted(network, X, Y, validation=0, batch_size=32).score(X, Y) > 0.6
@@ -108,6 +115,8 @@ def test_token_numbers_stay_whole_and_may_have_sparse_gradients():
         (network(inputs=9), {}, r"fails on rows of shape \(5,\)"),
         (network(labels=1), {}, "one output for each of the 3"),
         (nn.ReLU(), {}, "no parameters"),
+        (network().requires_grad_(False), {}, "frozen"),
+        (nn.Embedding(9, 3), {}, "token numbers"),
         ("resnet", {}, "torch.nn.Module"),
         (lambda: network(), {}, "numbers of inputs and labels"),
         (network, {"hidden": 8}, "built-in network"),

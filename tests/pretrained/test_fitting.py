@@ -87,6 +87,7 @@ def test_a_bundle_predicts_without_the_encoders_folder(tmp_path, text_encoder, f
     for copy in (load(tmp_path / "bundled"), load(tmp_path / "bare", encoder=moved)):
         forget()
         np.testing.assert_allclose(copy.predict_proba(X), expected, atol=1e-4)
+    assert copy.encoder == str(moved)  # so that a refit finds it too
 
 
 def test_small_images_are_learnt_as_their_pixels_are(tmp_path):

@@ -1,7 +1,7 @@
 """What all the estimators share: inputs, decisions, held-out scores and saving."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from multilat.decoding.rules import Rule
 from multilat.decoding.thresholds import tune_decision
 from multilat.errors import MultilatError
-from multilat.evaluation.metrics import evaluate
+from multilat.evaluation.alignment import align
+from multilat.evaluation.folds import check_lengths
 from multilat.features.inputs import is_unnamed
 from multilat.features.pretrained.choosing import EncoderName
 from multilat.labels.held_out import HeldOut
@@ -65,8 +65,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         own y. y is a 0/1 matrix, lists of label names, or one class per row. `scheduler` is the
         address of a Dask cluster whose workers read the shards.
         """
-        rule = self._rule()
         self._check_settings()
+        return self._fit_with(self._fit, X, y, sample_weight, scheduler)
+
+    def _fit_with(
+        self,
+        recipe: Callable[[Training], Fit],
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        scheduler: str | None,
+    ) -> Self:
+        rule = self._rule()
         if not isinstance(self.column_kinds, Mapping | None):
             raise MultilatError("column_kinds must be a dictionary, such as {'zip': 'category'}.")
         if self.encoder == "" or not isinstance(self.encoder, str | os.PathLike | None):
@@ -82,7 +92,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 source, kinds, budget, self.device, self._allows_missing, self.encoder
             )
             training = with_best_share(training)
-            fit = self._fit(training)
+            fit = recipe(training)
         report("Choosing thresholds")
         sample, encoder = training.sample, fit.encoder or training.encoder
         labels = sample.labels
@@ -126,12 +136,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose labels are all right."""
-        predicted = self.predict(X)
-        if sample_weight is None:
-            return evaluate(y, predicted, labels=self.classes_)["accuracy"]
-        if self.model_.labels.form != "lists":
-            return accuracy_score(y, predicted, sample_weight=sample_weight)
-        is_right = [set(true) == set(given) for true, given in zip(y, predicted, strict=True)]
+        aligned = align(y, self.predict(X), None, self.classes_)
+        check_lengths(aligned.truth, aligned.predicted, sample_weight)
+        is_right = (aligned.truth != aligned.predicted).sum(axis=1) == 0
         return float(np.average(is_right, weights=sample_weight))
 
     def save(

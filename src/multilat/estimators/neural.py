@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +18,11 @@ from multilat.errors import MultilatError, import_extra
 from multilat.estimators.base import Classifier
 from multilat.estimators.neural_checks import checked_settings
 from multilat.linalg.memory import budget_in_bytes
-from multilat.models.model import Fit, Model
+from multilat.models.model import Model
 from multilat.models.sources import Batch
-from multilat.models.training import Training
 from multilat.neural.history import as_records
 from multilat.neural.prediction import OwnModule
+from multilat.neural.settings import Settings
 
 
 class NeuralClassifier(Classifier):
@@ -62,8 +63,6 @@ class NeuralClassifier(Classifier):
 
     The other arguments are those of `AutoClassifier`.
     """
-
-    _allows_missing = True
 
     def __init__(
         self,
@@ -162,23 +161,22 @@ class NeuralClassifier(Classifier):
         `test` is a pair (X, y) or a data set. It is scored after each epoch for `history_`, and
         has no say in the model.
         """
-        self._check_settings()
-        from multilat.models.neural import Extras
+        settings = self._checked_settings()
+        import_extra("torch", "torch")
+        from multilat.models.neural.recipe import Extras, fit_neural
         from multilat.neural.own import Items
 
         items = None
         if _is_torch_dataset(X) or self._is_shaped(X):
-            items = Items.read(X, budget_in_bytes(self.memory), self.random_state or 0)
+            items = Items.read(X, budget_in_bytes(self.memory), settings.random_state)
             X, y = items.X, items.y if y is None else y
         checkpoint = None if self.checkpoint is None else Path(self.checkpoint).expanduser()
         if checkpoint:
             check_writable(checkpoint)
         watched = None if test is None else self._test_rows(test)
-        self._extras = Extras(self.module, items, watched, checkpoint)
-        try:
-            return super().fit(X, y, sample_weight, scheduler=scheduler)
-        finally:
-            del self._extras
+        extras = Extras(self.module, items, watched, checkpoint)
+        recipe = partial(fit_neural, settings=settings, extras=extras)
+        return self._fit_with(recipe, X, y, sample_weight, scheduler)
 
     @property
     def history_(self) -> list[dict[str, float]]:
@@ -202,20 +200,19 @@ class NeuralClassifier(Classifier):
         if isinstance(model.regression, OwnModule):
             import_extra("torch", "torch")
             model = replace(model, regression=model.regression.restored(module))
-        return super().from_model(model).set_params(module=module)
+        return super().from_model(model).set_params(module=module, checkpoint=None)
 
-    def _check_settings(self) -> None:
+    @property
+    def _allows_missing(self) -> bool:  # type: ignore[override]
+        return self.features != "distances"
+
+    def _checked_settings(self) -> Settings:
         settings, rule = checked_settings(self.get_params(deep=False)), self._rule()
         if settings.validation == 0 and rule.goal not in (*F1_GOALS, "probability"):
             raise MultilatError(f"The rule {rule} needs held-out scores. Set validation above 0.")
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise MultilatError(f"checkpoint={self.checkpoint!r} must be the path of a file.")
-        import_extra("torch", "torch")
-
-    def _fit(self, training: Training) -> Fit:
-        from multilat.models.neural import fit_neural
-
-        return fit_neural(training, checked_settings(self.get_params(deep=False)), self._extras)
+        return settings
 
     def _rows(self, X: Any) -> Any:
         if self._is_shaped(X):

@@ -61,8 +61,7 @@ def encode(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         pairs = [[key, encode(item, f"{path}.{index}", arrays)] for index, (key, item) in items]
         return {"type": "mapping", "items": pairs}
     if type(value).__name__ in _PARTS:
-        saved = [field.name for field in fields(value) if field.metadata.get("saved", True)]
-        parts = {name: getattr(value, name) for name in saved}
+        parts = {name: getattr(value, name) for name in _saved_fields(value)}
         return {"type": type(value).__name__, **_encode_all(parts, path, arrays)}
     return value
 
@@ -79,10 +78,16 @@ def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {key: decode(item, arrays) for key, item in value["items"]}
     parts = {name: decode(item, arrays) for name, item in value.items() if name != "type"}
     if kind != "csr":
+        if foreign := parts.keys() - _saved_fields(_PARTS[kind]):
+            raise ValueError(f"{kind} has no saved field {min(foreign)!r}")
         return _PARTS[kind](**parts)
     matrix = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), parts["shape"])
     matrix.check_format(full_check=True)  # SciPy's products trust the indices
     return matrix
+
+
+def _saved_fields(part: Any) -> list[str]:
+    return [field.name for field in fields(part) if field.metadata.get("saved", True)]
 
 
 def _plain_names(names: np.ndarray) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from os import fspath
 from typing import Any, TypeVar
 
 import numpy as np
@@ -134,7 +135,7 @@ class Model:
     def with_encoder_at(self, source: EncoderName) -> "Model":
         """The same model finding its pretrained encoder at `source`, which may be downloaded."""
         encoder = self.encoder.with_pretrained(lambda pins: relocate(pins, source))
-        return replace(self, encoder=encoder)
+        return replace(self, encoder=encoder, settings=self.settings | {"encoder": fspath(source)})
 
     def _score(self, rows: Any, keep: Callable[[Scores], T]) -> list[T]:
         size = self.regression.row_bytes

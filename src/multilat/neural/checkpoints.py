@@ -23,6 +23,7 @@ class Checkpoint:
 
     path: Path
     fingerprint: str
+    is_known: bool  # a user's code may have changed unseen, so its finished run is never reused
 
     def write(self, tensors: Tensors, progress: dict[str, Any], finished: bool) -> None:
         flat = {
@@ -46,6 +47,7 @@ class Checkpoint:
             with safe_open(self.path, framework="pt") as file:
                 facts = json.loads((file.metadata() or {})[_KEY])
                 is_ours = facts["fingerprint"] == self.fingerprint
+                is_ours = is_ours and (self.is_known or not facts["finished"])
                 for key in file.keys() if is_ours else ():
                     part, name = key.split("/", 1)
                     tensors.setdefault(part, {})[name] = file.get_tensor(key).clone()

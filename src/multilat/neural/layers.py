@@ -23,8 +23,8 @@ class Linear(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         bound = inputs**-0.5
-        self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
+        self.weight = nn.Parameter(_uniform((inputs, outputs), bound))
+        self.bias = nn.Parameter(_uniform((outputs,), bound))
 
     def forward(self, rows: Any) -> Tensor:
         if isinstance(rows, Tensor):
@@ -58,8 +58,8 @@ class Head(Linear):
             self.graph = nn.Parameter(tensor(graph), requires_grad=False)
             self.weight.data *= _LABEL_SIZE
             self.weight.rate_factor = _LABEL_RATE  # type: ignore[attr-defined]
-            self.first = nn.Linear(_LABEL_WIDTH, _LABEL_WIDTH, bias=False)
-            self.second = nn.Linear(_LABEL_WIDTH, inputs, bias=False)
+            self.first = nn.Linear(_LABEL_WIDTH, _LABEL_WIDTH, bias=False, dtype=torch.float32)
+            self.second = nn.Linear(_LABEL_WIDTH, inputs, bias=False, dtype=torch.float32)
 
     def matrix(self) -> Tensor:
         weight: Tensor = self.weight
@@ -90,6 +90,10 @@ def drop(rows: Any, share: float) -> Any:
     rows.data *= _mask(rows.nnz, share).numpy()
     rows.eliminate_zeros()
     return rows
+
+
+def _uniform(shape: tuple[int, ...], bound: float) -> Tensor:
+    return torch.empty(shape, dtype=torch.float32).uniform_(-bound, bound)
 
 
 def _mask(count: int, share: float) -> Tensor:

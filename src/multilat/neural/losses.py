@@ -47,7 +47,7 @@ def contrastive(features: Tensor, targets: Tensor) -> Tensor:
 
     The overlap is Jaccard's. For classes this is the supervised contrastive loss of Khosla et al.
     """
-    others = 1 - torch.eye(len(features), device=features.device)
+    others = 1 - torch.eye(len(features), dtype=features.dtype, device=features.device)
     shared, sizes = targets @ targets.T, targets.sum(dim=1)
     overlap = others * shared / (sizes + sizes[:, None] - shared).clamp(min=1e-6)
     directions = functional.normalize(features, dim=1, eps=1e-3)

@@ -33,7 +33,7 @@ class Objective(nn.Module):
         if settings.loss == "class_balanced":
             self.balance = class_balance(counts)
         self.register_buffer("label_weights", tensor(self.balance))
-        self.register_buffer("overlap", torch.zeros(2, len(counts)))
+        self.register_buffer("overlap", tensor(np.zeros((2, len(counts)))))
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         if self.training and self.settings.dynamic_weights:

@@ -112,8 +112,10 @@ class Optimiser:
     def _kept(self, kind: str, parameter: Tensor, shape: tuple[int, ...] | None = None) -> Tensor:
         key = f"{kind}.{self._names[parameter]}"
         if key not in self.state:
-            is_whole = shape is None
+            dtype = torch.float32 if kind == "steps" else parameter.dtype  # as the kernels demand
             self.state[key] = (
-                torch.zeros_like(parameter) if is_whole else parameter.new_zeros(shape or ())
+                torch.zeros_like(parameter)
+                if shape is None
+                else parameter.new_zeros(shape, dtype=dtype)
             )
         return self.state[key]

@@ -14,6 +14,7 @@ from torch.utils.data import IterableDataset
 from multilat.errors import MultilatError
 from multilat.linalg.arrays import HOST, Matrix
 from multilat.linalg.memory import readable
+from multilat.linalg.products import sparse_tensor
 from multilat.neural.perceptron import Outputs
 from multilat.neural.prediction import OwnModule
 from multilat.neural.tensors import array, own_randomness, tensor
@@ -39,9 +40,7 @@ class Adapter(nn.Module):
         weight = next(self.own.parameters())
         dtype = weight.dtype if self.row_dtype == "float32" else getattr(torch, self.row_dtype)
         if sparse.issparse(rows):
-            entries = rows.tocoo()
-            places, values = torch.as_tensor(np.stack(entries.coords)), tensor(entries.data)
-            inputs = torch.sparse_coo_tensor(places, values, rows.shape, check_invariants=False)
+            inputs = sparse_tensor(rows, weight)
         else:
             inputs = rows.reshape(-1, *self.row_shape)
         logits = self.own(inputs.to(weight.device, dtype))
@@ -60,13 +59,16 @@ class Adapter(nn.Module):
 
     def try_on(self, rows: Matrix) -> None:
         """Fail early and in plain words. This also gives any lazy layers their sizes."""
+        if not any(parameter.requires_grad for parameter in self.parameters()):
+            raise MultilatError("All of module's parameters are frozen. Leave some to train.")
         try:
             self.eval().predict(rows)
         except (RuntimeError, IndexError) as error:
             form = "sparse COO rows" if sparse.issparse(rows) else "rows"
             raise MultilatError(
                 f"module fails on {form} of shape {tuple(self.row_shape)}: "
-                f"{str(error).splitlines()[0]}. Fit its first layer to them."
+                f"{str(error).splitlines()[0]}. Fit its first layer to them. A table's numbers "
+                "arrive as floats; for token numbers, pass a TensorDataset."
             ) from error
 
     def as_part(self) -> OwnModule:

@@ -21,7 +21,7 @@ def read_out(
     outputs: np.ndarray, held: Sample, learnt: Sample, are_logits: bool
 ) -> tuple[Readout, HeldOut]:
     """Shapes: outputs (held rows, labels). So few numbers are fitted that they do not flatter."""
-    truth, weights, exclusive = held.mean_labels, held.relative_weights, held.labels.exclusive
+    truth, weights, exclusive = held.mean_labels, held.capped_weights, held.labels.exclusive
     readout: Readout
     if are_logits:
         rates = (learnt.relative_weights @ learnt.mean_labels + 0.5) / (len(learnt) + 1)

@@ -17,14 +17,14 @@ from multilat.features.finite import check_finite
 from multilat.features.inputs import row_bytes
 from multilat.labels.forms import indicator_matrix
 from multilat.linalg.hashing import hash_rows
-from multilat.models.neural_inputs import Columns, Distances
+from multilat.models.neural.inputs import Columns, Distances
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch
 from multilat.models.training import Training
 from multilat.neural.checkpoints import Checkpoint
 from multilat.neural.examples import Examples, Fetch, as_batch, resident
 from multilat.neural.objective import Objective
-from multilat.neural.own import Items
+from multilat.neural.own import Adapter, Items
 from multilat.neural.settings import Settings
 from multilat.neural.tensors import torch_device
 
@@ -51,8 +51,10 @@ class Rows:
         sample = training.everything()
         if not (count := _validation_rows(len(sample), settings.validation)):
             return cls(training, sample, None)
+        free = np.delete(np.arange(len(sample)), _too_heavy_to_miss(sample))
+        count, parts = min(count, len(free) - 1), np.zeros(len(sample), dtype=np.intp)
         random = np.random.default_rng(settings.random_state)
-        parts = stratify(sample.mean_labels, [len(sample) - count, count], random)
+        parts[free] = stratify(sample.mean_labels[free], [len(free) - count, count], random)
         return cls(training, _part(sample, parts == 0), _part(sample, parts == 1))
 
     @property
@@ -67,7 +69,8 @@ class Rows:
 
     def fetched_by(self, fetch_for: Callable[[Sample], Fetch]) -> _Examples:
         def examples(part: Sample) -> Examples:
-            return Examples(fetch_for(part), part.mean_labels, part.relative_weights, self.device)
+            weights = part.capped_weights if part is self.held else part.relative_weights
+            return Examples(fetch_for(part), part.mean_labels, weights, self.device)
 
         watched = {} if self.held is None else {"validation": examples(self.held)}
         return examples(self.learnt), watched
@@ -97,11 +100,11 @@ class Rows:
         if path is None:
             return None
         shapes = {name: weights.shape for name, weights in network.state_dict().items()}
-        digest = hashlib.sha256(f"{settings} {shapes} {self.device.type}".encode())
+        digest = hashlib.sha256(f"{settings} {network} {shapes} {self.device.type}".encode())
         for part in filter(None, (self.learnt, self.held)):
             for values in (part.hashes, hash_rows(part.mean_labels), part.weights):
                 digest.update(values.tobytes())
-        return Checkpoint(path, digest.hexdigest())
+        return Checkpoint(path, digest.hexdigest(), is_known=not isinstance(network, Adapter))
 
     def _known_labels(self, test: Batch) -> sparse.csr_array:
         """The test labels in training's columns, without those that training lacked."""
@@ -116,6 +119,15 @@ class Rows:
 def first_copies(sample: Sample) -> np.ndarray:
     """For each distinct row, a position in the source where it stands."""
     return sample.rows[np.unique(sample.group, return_index=True)[1]]
+
+
+def _too_heavy_to_miss(sample: Sample) -> np.ndarray:
+    """Rows with much of the weight. Of one whose copies were dealt apart, one part is enough."""
+    kept_share = sample.capped_weights / sample.weights
+    heavy = np.flatnonzero(kept_share < 0.999 * kept_share.max())
+    if not len(heavy):
+        return heavy
+    return heavy[np.unique(hash_rows(sample.X[heavy]), return_index=True)[1]]
 
 
 def _validation_rows(rows: int, wanted: float | None) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from multilat.models.neural_inputs import Distances
+from multilat.models.neural.inputs import Distances
 from multilat.models.sample import Sample
 from multilat.neural.layers import Head, label_graph
 from multilat.neural.perceptron import Perceptron

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from multilat.errors import MultilatError
 from multilat.models.model import Fit
-from multilat.models.neural_finetuning import finetune
-from multilat.models.neural_inputs import Columns, Distances
-from multilat.models.neural_networks import build_perceptron, start_from_ridge, training_bytes
-from multilat.models.neural_readout import read_out, uncalibrated
-from multilat.models.neural_rows import Rows
+from multilat.models.neural.finetuning import finetune
+from multilat.models.neural.inputs import Columns, Distances
+from multilat.models.neural.networks import build_perceptron, start_from_ridge, training_bytes
+from multilat.models.neural.readout import read_out, uncalibrated
+from multilat.models.neural.rows import Rows
 from multilat.models.sources import Batch
 from multilat.models.training import Training
 from multilat.neural.history import as_curves

@@ -16,8 +16,8 @@ from multilat.errors import MultilatError
 from multilat.features.values import as_texts
 from multilat.linalg.arrays import densify
 from multilat.linalg.products import unit_rows
-from multilat.models.neural_networks import WEIGHT_BYTES, build_perceptron
-from multilat.models.neural_rows import Rows, first_copies
+from multilat.models.neural.networks import WEIGHT_BYTES, build_perceptron
+from multilat.models.neural.rows import Rows, first_copies
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch
 from multilat.neural.examples import Fetch, resident

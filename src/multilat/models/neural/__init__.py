@@ -1,0 +1,1 @@
+"""The neural recipe and its stages."""
