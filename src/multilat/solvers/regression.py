@@ -23,9 +23,10 @@ class Kernel:
         xp = namespace(squares)
         if self.shape == "distance":
             return xp.sqrt(squares)
-        exponent = squares * (-1 / self.width**2)
         if self.shape == "laplace":
             exponent = xp.sqrt(squares) * (-1 / self.width)
+        else:
+            exponent = squares * (-1 / self.width**2)
         # Products of tinier values would be subnormal, which processors handle very slowly.
         return xp.exp(xp.clip(exponent, -25, None))
 

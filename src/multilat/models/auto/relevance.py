@@ -68,9 +68,11 @@ def weigh_features(pilot: Pilot, scaler: Scaler, shape: Shape) -> Relevance | No
 
 def _screened(fits: list["_Fitted"]) -> list[list[np.ndarray]]:
     """Weights from each feature's own link with the labels, if most features have none."""
-    links = [dependence(densify(fit.trial.rows), fit.trial.pilot.truth) for fit in fits]
-    if not 0 < np.mean(np.array(links) > 0) < _MOST_LINKED_SHARE:
-        return []
+    links = []
+    for trial in (fit.trial for fit in fits):
+        links.append(dependence(densify(trial.rows), trial.pilot.truth))
+        if not 0 < np.mean(links[-1] > 0) < _MOST_LINKED_SHARE:
+            return []
     return [[_stretch(link, _SCREENED_FLOOR) for link in links]]
 
 
