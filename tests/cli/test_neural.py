@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import precision_recall_fscore_support
 
 from multilat import AutoClassifier, NeuralClassifier
-from multilat.models.curves import curves_of
+from multilat.jobs.curves import curves_of
 from tests.examples import numbers
 
 torch = pytest.importorskip("torch")

@@ -20,7 +20,7 @@ STREAMED_FIT = """
 import re, sys
 from pathlib import Path
 from multilat import AutoClassifier
-from multilat.models.training_files import open_training
+from multilat.jobs.training_files import open_training
 
 def resident(name):
     return 1024 * int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])

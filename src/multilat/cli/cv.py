@@ -45,7 +45,7 @@ def cv(
 ) -> None:
     """Cross-validate one method, or several on the same folds."""
     from multilat.evaluation.cross_validation import cross_validate
-    from multilat.models.separation import Separation
+    from multilat.jobs.separation import Separation
 
     methods = [name.strip() for names in method or ["auto"] for name in names.split(",")]
     estimators = make_estimators(methods, fitting, deciding)

@@ -26,7 +26,7 @@ def demo(
     import polars as pl
 
     from multilat.data.writing import write_table
-    from multilat.models.digit_pairs import digit_pairs
+    from multilat.jobs.digit_pairs import digit_pairs
 
     folder = _new_folder(folder)
     names = ("train.csv", "test.csv", "digits.multilat", "predictions.csv")

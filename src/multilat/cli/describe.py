@@ -18,7 +18,7 @@ def describe(
     data: Data, *, as_json: Json = False, reading: Reading, column: Columns = None
 ) -> None:
     """Show a data set's columns, duplicates and labels."""
-    from multilat.models.description import describe_dataset
+    from multilat.jobs.description import describe_dataset
 
     dataset, kinds = read_whole(data, reading, column_kinds(column))
     with progress("Counting"):
@@ -46,7 +46,7 @@ def read_whole(
 ) -> tuple["Dataset", dict[str, str]]:
     """The rows, and `kinds` under the file's own column names."""
     from multilat.data.reading import read_dataset
-    from multilat.models.training_files import spelled_as_in, types_for
+    from multilat.jobs.training_files import spelled_as_in, types_for
 
     with progress():
         dataset = read_dataset(data, types=types_for(kinds), **given(reading))

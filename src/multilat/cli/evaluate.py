@@ -39,7 +39,7 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a model on labelled rows."""
-    from multilat.models.testing import unseen_labels
+    from multilat.jobs.scoring import unseen_labels
 
     model = open_model(model_file, deciding, device, encoder)
     result, notes = evaluate_file(model, data, reading)
@@ -58,8 +58,8 @@ def evaluate_file(
     model: "Model", data: str, reading: Reading, after_fit: bool = False
 ) -> tuple["Estimate", list[str]]:
     """The figures and the reader's notes. After a fit, the labels are no news."""
-    from multilat.models.new_rows import open_for
-    from multilat.models.testing import score_on, unseen_labels
+    from multilat.jobs.new_rows import open_for
+    from multilat.jobs.scoring import score_on, unseen_labels
 
     with progress():
         shards = open_for(model, data, labelled=True, **given(reading))

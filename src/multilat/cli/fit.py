@@ -58,7 +58,7 @@ def fit(
     splitting: Splitting,
 ) -> None:
     """Learn from labelled rows, and say how well the model will do."""
-    from multilat.models.testing import unseen_labels
+    from multilat.jobs.scoring import unseen_labels
 
     check_model_output(output, data, test)
     _check_exists(test)
@@ -130,9 +130,9 @@ def _fit(
     """Fit the estimator. Returns the reader's notes and the quality to expect."""
     from multilat.data.reading import read_dataset
     from multilat.data.shards import open_shards
+    from multilat.jobs.separation import Separation
+    from multilat.jobs.training_files import open_training, spelled_as_in, types_for
     from multilat.models.estimate import has_estimate
-    from multilat.models.separation import Separation
-    from multilat.models.training_files import open_training, spelled_as_in, types_for
 
     if scheduler and given(splitting):
         raise MultilatError("--group and --time refit in memory. Leave out --scheduler.")

@@ -54,8 +54,8 @@ def predict(
 ) -> None:
     """Label new rows, as CSV on standard output unless -o names a file."""
     from multilat.data.writing import write_table
-    from multilat.models.new_rows import open_for
-    from multilat.models.predictions import PredictionTable
+    from multilat.jobs.new_rows import open_for
+    from multilat.jobs.predictions import PredictionTable
 
     check_output(output, model_file, data)
     model = open_model(model_file, deciding, device, encoder)

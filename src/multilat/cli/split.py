@@ -28,7 +28,8 @@ def split(
     column: Columns = None,
 ) -> None:
     """Write training and test files, each with its share of every label."""
-    from multilat.models.separation import Separation, write_together
+    from multilat.jobs.parts import write_together
+    from multilat.jobs.separation import Separation
 
     for output in (train, test):
         check_output(output, data)

@@ -29,7 +29,7 @@ class Tracker:
         self._run = run
 
     def fitted(self, model: "Model") -> None:
-        from multilat.models.curves import curves_of
+        from multilat.jobs.curves import curves_of
 
         self.results({"fit": model.summary})
         for title, curve in curves_of(model).items():

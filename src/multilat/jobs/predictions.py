@@ -15,10 +15,10 @@ from multilat.data.notes import merge_notes
 from multilat.data.shards import Shards
 from multilat.decoding.scores import Scores
 from multilat.features.inputs import TEXTS
+from multilat.jobs.new_rows import as_written, score_blocks
 from multilat.linalg.arrays import densify
 from multilat.models.cluster import connect
 from multilat.models.model import Model
-from multilat.models.new_rows import as_written, score_blocks
 from multilat.progress import report
 
 

@@ -13,9 +13,9 @@ from multilat.data.shards import Shards, open_shards
 from multilat.errors import MultilatError, listing
 from multilat.features.inputs import TEXTS, is_unnamed
 from multilat.features.kinds import UNUSED, infer_kinds
+from multilat.jobs.training_files import rereadable, types_for
 from multilat.linalg.blocks import row_blocks
 from multilat.models.model import Model
-from multilat.models.training_files import rereadable, types_for
 
 _SCORE_BYTES = 2**26
 

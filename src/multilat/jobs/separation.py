@@ -1,20 +1,14 @@
 """Keep training and test rows apart by a file's own column of groups or of times."""
 
-import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from multilat.atomic import atomic_path
 from multilat.data.dataset import Dataset
 from multilat.data.names import match_names, no_such_column
-from multilat.data.writing import write_dataset
 from multilat.errors import MultilatError
 from multilat.evaluation.splits import Split, make_splits, split_rows
 from multilat.features.kinds import UNUSED
@@ -76,19 +70,3 @@ class Separation:
         if not (found := match_names([name], X.columns)):
             raise no_such_column(name, X.columns)
         return found[name]
-
-
-def write_together(parts: Mapping[Path, Dataset]) -> None:
-    """Write all of the files or none: a new training file beside an old test file would leak."""
-    with ExitStack() as stack:
-        for path, dataset in parts.items():
-            scratch = stack.enter_context(atomic_path(path))
-            # Under its own name, because the suffixes say the format.
-            with TemporaryDirectory(dir=scratch.parent, prefix=".multilat") as folder:
-                draft = Path(folder, path.name)
-                try:
-                    write_dataset(dataset, draft)
-                except MultilatError as error:
-                    raise MultilatError(str(error).replace(str(draft), str(path))) from error
-                shutil.copymode(scratch, draft)
-                draft.replace(scratch)

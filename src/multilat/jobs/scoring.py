@@ -8,11 +8,11 @@ from scipy import sparse
 
 from multilat.data.dataset import Dataset
 from multilat.evaluation.tally import Tally
+from multilat.jobs.new_rows import as_written, score_blocks
 from multilat.labels.forms import LabelSpace, encode_labels, indicator_matrix
 from multilat.linalg.arrays import stack_rows
 from multilat.models.estimate import Estimate
 from multilat.models.model import Model
-from multilat.models.new_rows import as_written, score_blocks
 from multilat.progress import report
 
 _BOOLEANS = {"1": "True", "yes": "True", "0": "False", "no": "False"}
