@@ -7,7 +7,7 @@ import pytest
 from multilat import evaluate, load, read_dataset
 from multilat.data.dataset import Dataset
 from multilat.data.shards import Shards
-from multilat.models import training_files
+from multilat.jobs import training_files
 
 
 def test_fit_shows_what_it_read_chose_and_expects(run):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from multilat import evaluate, load, read_dataset
-from multilat.models import new_rows
+from multilat.jobs import new_rows
 
 
 @pytest.fixture(params=["one block", "many blocks"])
