@@ -17,17 +17,23 @@ from tests.scale.tasks import dense_task, make, sparse_task
 
 BUDGET = 200e6
 STREAMED_FIT = """
-import re, sys
+import re, sys, threading, time
 from pathlib import Path
 from multilat import AutoClassifier
 from multilat.jobs.training_files import open_training
 
-def resident(name):
-    return 1024 * int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+def allocated():  # without the file's mapped pages, which the system can drop at any time
+    return 1024 * int(re.search(r"RssAnon:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
-before = resident("VmRSS")
+def watch():
+    while True:
+        sizes.append(allocated())
+        time.sleep(0.005)
+
+sizes = [allocated()]
+threading.Thread(target=watch, daemon=True).start()
 model = AutoClassifier(effort="fast", memory="240MB").fit(open_training(sys.argv[1], "240MB"))
-print(model.summary_["rows"], resident("VmHWM") - before)
+print(model.summary_["rows"], max(sizes) - sizes[0])
 """
 
 
@@ -116,7 +122,7 @@ def test_a_file_larger_than_the_budget_streams_within_it(tmp_path, suffix):
     rows, growth = map(int, subprocess.check_output(command, env=os.environ | threads).split())
     path.unlink()
     assert rows == len(X)
-    assert growth < 240e6 < X.nbytes
+    assert 20e6 < growth < 240e6 < X.nbytes
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,9 @@ def test_labels_must_be_on_the_cluster_in_the_same_partitions():
         make("landmarks").fit(frame(npartitions=2), frame(npartitions=3)[0] > 0)
 
 
-def test_the_commands_fit_and_predict_through_a_scheduler(client, folder, tmp_path):
+def test_the_commands_fit_and_predict_through_a_scheduler(client, folder, tmp_path, monkeypatch):
+    monkeypatch.undo()  # the command's own process has the usual sizes
+
     def run(*arguments):
         command = [sys.executable, "-m", "multilat", *map(str, arguments), "--json"]
         command += ["--scheduler", client.scheduler.address]
