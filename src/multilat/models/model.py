@@ -53,6 +53,7 @@ class Diagnostics:
 
     held_out: HeldOut
     details: dict[str, np.ndarray]  # such as the curves that settings were chosen from
+    run: dict[str, Any] = field(default_factory=dict)  # its time, its device, and how it was read
 
 
 @dataclass(frozen=True)
