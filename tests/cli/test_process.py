@@ -49,9 +49,11 @@ def test_using_a_model_needs_no_scikit_learn(model):
     assert imported.isdisjoint({"sklearn", "torch", "dask"})
 
 
-def test_fitting_needs_no_pytorch():
-    fits = (["fit", "train.csv", "--method", name] for name in ("auto", "ml-mlm"))
-    assert packages_imported_by(*fits).isdisjoint({"torch", "dask"})
+def test_fitting_needs_no_pytorch_or_scikit_learn():
+    methods = ("auto", "ml-mlm", "correlation-ridge")
+    fits = (["fit", "test.csv", "--method", name] for name in methods)
+    imported = packages_imported_by(*fits, ["cv", "test.csv", "--folds", 2])
+    assert imported.isdisjoint({"sklearn", "torch", "dask"})
 
 
 @posix_only

@@ -3,9 +3,9 @@
 import ast
 import os
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-import multilat
 from multilat.atomic import check_writable
 from multilat.cli.options import Deciding, Fitting, column_kinds, given, pairs
 from multilat.errors import MultilatError
@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from multilat.models.model import Model
 
 METHODS: dict[str, tuple[str, dict[str, str]]] = {
-    "auto": ("AutoClassifier", {}),
-    **{f"{name}-mlm": ("MLMClassifier", {"decoder": name}) for name in ("ml", "nn", "lls", "br")},
-    "correlation-ridge": ("CorrelationRidgeClassifier", {}),
-    "neural": ("NeuralClassifier", {}),
+    "auto": ("learners.auto:AutoLearner", {}),
+    **{
+        f"{name}-mlm": ("learners.mlm:MLMLearner", {"decoder": name})
+        for name in ("ml", "nn", "lls", "br")
+    },
+    "correlation-ridge": ("learners.correlation_ridge:CorrelationRidgeLearner", {}),
+    "neural": ("neural:NeuralClassifier", {}),
 }
 _WORDS = {"null": None, "none": None, "true": True, "false": False}
 
@@ -70,7 +73,7 @@ def _make(method: str) -> Any:
     if method not in METHODS:
         raise MultilatError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
     estimator, settings = METHODS[method]
-    return getattr(multilat, estimator)(**settings)
+    return resolve_name(f"multilat.estimators.{estimator}")(**settings)
 
 
 def _settings(fitting: Fitting, deciding: Deciding) -> dict[str, Any]:

@@ -1,16 +1,10 @@
 """The default model."""
 
-from collections.abc import Mapping
-
-from multilat.estimators.base import Classifier, check_choice
-from multilat.features.pretrained.choosing import EncoderName
-from multilat.models.auto.plan import EFFORTS, ROUTES
-from multilat.models.auto.recipe import fit_auto
-from multilat.models.model import Fit
-from multilat.models.training import Training
+from multilat.estimators.base import Classifier
+from multilat.estimators.learners.auto import AutoLearner
 
 
-class AutoClassifier(Classifier):
+class AutoClassifier(AutoLearner, Classifier):
     """Kernel regression that tunes and calibrates itself on its own held-out scores.
 
     Args:
@@ -29,37 +23,3 @@ class AutoClassifier(Classifier):
         memory: The budget, such as "4GB". By default half of the machine's or container's memory.
         device: "cpu", "cuda", "cuda:N", or "torch" for PyTorch on the CPU.
     """
-
-    _allows_missing = True
-
-    def __init__(
-        self,
-        *,
-        effort: str = "balanced",
-        route: str = "auto",
-        threshold: str | float = "micro_f1",
-        min_labels: int | None = None,
-        max_labels: int | None = None,
-        top_k: int | None = None,
-        column_kinds: Mapping[str, str] | None = None,
-        encoder: EncoderName | None = None,
-        memory: str | float | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.effort = effort
-        self.route = route
-        self.threshold = threshold
-        self.min_labels = min_labels
-        self.max_labels = max_labels
-        self.top_k = top_k
-        self.column_kinds = column_kinds
-        self.encoder = encoder
-        self.memory = memory
-        self.device = device
-
-    def _check_settings(self) -> None:
-        check_choice("effort", self.effort, EFFORTS)
-        check_choice("route", self.route, ("auto", *ROUTES))
-
-    def _fit(self, training: Training) -> Fit:
-        return fit_auto(training, EFFORTS[self.effort], self.route)

@@ -1,15 +1,10 @@
 """The Minimal Learning Machine."""
 
-from collections.abc import Mapping
-
-from multilat.estimators.base import Classifier, check_choice, check_count, check_size
-from multilat.features.pretrained.choosing import EncoderName
-from multilat.models.mlm import DECODERS, fit_mlm
-from multilat.models.model import Fit
-from multilat.models.training import Training
+from multilat.estimators.base import Classifier
+from multilat.estimators.learners.mlm import MLMLearner
 
 
-class MLMClassifier(Classifier):
+class MLMClassifier(MLMLearner, Classifier):
     """Predicts a row's distances to the known label sets, and locates it from them.
 
     Args:
@@ -22,50 +17,3 @@ class MLMClassifier(Classifier):
 
     The other arguments are those of `AutoClassifier`.
     """
-
-    def __init__(
-        self,
-        decoder: str = "ml",
-        *,
-        alpha: float | None = None,
-        power: float | None = None,
-        references: int | None = None,
-        threshold: str | float = "cardinality",
-        min_labels: int | None = None,
-        max_labels: int | None = None,
-        top_k: int | None = None,
-        column_kinds: Mapping[str, str] | None = None,
-        encoder: EncoderName | None = None,
-        memory: str | float | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.decoder = decoder
-        self.alpha = alpha
-        self.power = power
-        self.references = references
-        self.threshold = threshold
-        self.min_labels = min_labels
-        self.max_labels = max_labels
-        self.top_k = top_k
-        self.column_kinds = column_kinds
-        self.encoder = encoder
-        self.memory = memory
-        self.device = device
-
-    @property
-    def alpha_(self) -> float:
-        return self.summary_["alpha"]
-
-    @property
-    def power_(self) -> float | None:
-        return self.summary_.get("power")
-
-    def _check_settings(self) -> None:
-        check_choice("decoder", self.decoder, DECODERS)
-        check_size("alpha", self.alpha)
-        check_size("power", self.power, allow_zero=False)
-        if self.references is not None:
-            check_count("references", self.references)
-
-    def _fit(self, training: Training) -> Fit:
-        return fit_mlm(training, self.decoder, self.alpha, self.power, self.references)

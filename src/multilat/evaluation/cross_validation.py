@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
 from multilat.errors import MultilatError
 from multilat.evaluation.alignment import align
-from multilat.evaluation.folds import check_lengths, take_rows
+from multilat.evaluation.rows import check_lengths, take_rows
 from multilat.evaluation.scores import Scores, as_scores
 from multilat.evaluation.splits import Split, make_splits, split_rows
 from multilat.evaluation.tally import Tally
@@ -49,7 +48,7 @@ def cross_validate(
     folds, answered = [], 0
     for index, (train, test) in enumerate(splits):
         report(f"Fold {index + 1} of {len(splits)}", index / len(splits))
-        model = clone(estimator)
+        model = estimator.__sklearn_clone__()  # what `clone` calls, without its slow import
         model.fit(take_rows(X, train), take_rows(y, train))
         outcome = truth[test], *_predict(model, take_rows(X, test), take_rows(y, test), space)
         fold = Tally(space.exclusive, capacity=np.inf)

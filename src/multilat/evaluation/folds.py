@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import _safe_indexing, indexable
 
 from multilat.errors import MultilatError
+from multilat.evaluation.rows import check_lengths, take_rows
 from multilat.evaluation.splits import Split, make_splits, split_rows
 
 
@@ -52,18 +52,3 @@ def train_test_split(
     check_lengths(*arrays, y)
     parts = split_rows(y, test_size, groups=groups, random_state=random_state)
     return [take_rows(array, rows) for array in arrays for rows in parts]
-
-
-def take_rows(data: Any, rows: Any) -> Any:
-    """Rows of a list, array, sparse matrix, series or data frame, by position."""
-    return _safe_indexing(*indexable(data), rows)
-
-
-def check_lengths(*arrays: Any) -> None:
-    given = [array for array in arrays if array is not None]
-    lengths = [array.shape[0] if hasattr(array, "shape") else len(array) for array in given]
-    if len(set(lengths)) > 1:
-        raise MultilatError(
-            f"The inputs differ in length: {min(lengths):,} and {max(lengths):,} rows. "
-            "Give each the same rows."
-        )
