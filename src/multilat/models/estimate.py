@@ -1,9 +1,11 @@
 """The quality to expect on new rows, judged from held-out scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from multilat.decoding.decisions import Decision
 from multilat.decoding.thresholds import tune_decision
@@ -34,30 +36,37 @@ def has_estimate(model: Model) -> bool:
 
 
 def estimate(model: Model) -> Estimate:
-    if model.diagnostics is None:
-        raise MultilatError("This model was saved without its diagnostics, so it has no estimate.")
-    if not has_estimate(model):
-        raise MultilatError("This fit set no rows aside to estimate from. Set validation=0.1.")
-    held_out = _evenly_weighted(model.diagnostics.held_out)
+    held_out = _held_out_of(model)
     tally, answered = Tally(model.labels.exclusive), 0
-    for part, decision in _decided_parts(model, held_out):
-        blocks = row_blocks(len(part.rows), 8 * part.truth.shape[1], PRODUCT_BYTES)
-        chosen = stack_rows(
-            [
-                decision.choose(densify(block.scores), block.label_counts)
-                for block in map(part.take, blocks)
-            ]
-        )
+    for part, chosen in decided(model):
         tally.add(part.truth, chosen, part.scores)
         answered += int(np.count_nonzero(np.diff(chosen.indptr)))
-    rows = len(model.diagnostics.held_out.rows)
     return Estimate(
         tally.metrics(),
         tally.per_label(model.labels.names),
         answered / tally.rows,
-        rows,
+        len(held_out.rows),
         held_out.method,
     )
+
+
+def decided(model: Model) -> Iterator[tuple[HeldOut, sparse.csr_array]]:
+    """The held-out rows in parts, each with the labels it is given. Weighted rows repeat."""
+    for part, decision in _decided_parts(model, _evenly_weighted(_held_out_of(model))):
+        blocks = row_blocks(len(part.rows), 8 * part.truth.shape[1], PRODUCT_BYTES)
+        chosen = [
+            decision.choose(densify(block.scores), block.label_counts)
+            for block in map(part.take, blocks)
+        ]
+        yield part, stack_rows(chosen)
+
+
+def _held_out_of(model: Model) -> HeldOut:
+    if model.diagnostics is None:
+        raise MultilatError("This model was saved without its diagnostics, so it has no estimate.")
+    if not has_estimate(model):
+        raise MultilatError("This fit set no rows aside to estimate from. Set validation=0.1.")
+    return model.diagnostics.held_out
 
 
 def _decided_parts(model: Model, held_out: HeldOut) -> list[tuple[HeldOut, Decision]]:

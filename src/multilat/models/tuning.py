@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from multilat.linalg.arrays import Array, Matrix, like, namespace, to_numpy
 from multilat.linalg.blocks import fill
 from multilat.linalg.distances import Points, mean_squared_distance
 from multilat.models.sample import Sample
+from multilat.models.trials import Errors, Trials
 from multilat.solvers.exact import Solution, kernel_ridge
 from multilat.solvers.regression import Kernel
 
@@ -32,6 +33,9 @@ class Shape:
     family: Literal["laplace", "gauss"]
     reach: float
     smoothing: float = 0.25
+
+    def __str__(self) -> str:
+        return f"{self.family}, reach {self.reach:.2g}, smoothing {self.smoothing:.2g}"
 
     def kernel(self, rows: Matrix) -> Kernel:
         return Kernel(self.family, self.reach * (mean_squared_distance(rows) ** 0.5 or 1.0))
@@ -115,38 +119,49 @@ def is_clear_gain(saved: np.ndarray) -> bool:
 
 
 def choose_scaler(
-    pilot: Pilot, scalers: dict[str, Scaler], terms: int, shape: Shape
+    pilot: Pilot, scalers: dict[str, Scaler], terms: int, shape: Shape, log: Trials | None = None
 ) -> tuple[str, Trial]:
     trials = {name: Trial(pilot, scaler) for name, scaler in scalers.items()}
-    name = _best(trials, lambda name: trials[name].error(shape))
-    balances = [
-        trials[name],
-        *(Trial(pilot, other) for other in text_balances(scalers[name], terms)),
-    ]
-    return name, balances[_best(range(len(balances)), lambda index: balances[index].error(shape))]
+    name = _best_trial("Scaling", trials, shape, log)
+    balances = {"as much as the other columns": trials[name]}
+    for other in text_balances(scalers[name], terms):
+        times = (other.factors[-1] / scalers[name].factors[-1]) ** 2
+        balances[f"{times:.2g} times as much"] = Trial(pilot, other)
+    return name, balances[_best_trial("How much the text counts", balances, shape, log)]
 
 
-def choose_shape(trial: Trial, shapes: tuple[Shape, ...]) -> Shape:
+def choose_shape(trial: Trial, shapes: tuple[Shape, ...], log: Trials, stage: str) -> Shape:
     """Take turns at the kernel and the smoothing; a narrow kernel may go on narrowing."""
-    error = cache(trial.error)
+    error = Errors(trial.error)
     shape = shapes[0]
     for _ in range(2):
         shape = _best(
             [shape, *(replace(other, smoothing=shape.smoothing) for other in shapes)], error
         )
         shape = _climb(_climb(shape, error, _smoother_or_rougher), error, _narrower)
+    log.add(stage, error, shape)
     return shape
 
 
-def choose_landmark_shape(shape: Shape, error: Callable[[Shape], float]) -> Shape:
+def choose_landmark_shape(shape: Shape, error: Callable[[Shape], float], log: Trials) -> Shape:
     """Landmarks among many rows often do better with a Gaussian than the exact pilot did.
 
     `error` comes from a trial with fewer landmarks, which favours wide kernels: none is widened.
     """
-    error = cache(error)
+    error = Errors(error)
     if shape.family == "laplace":
         shape = _best([shape, replace(shape, family="gauss", reach=1.1)], error)
-    return _climb(shape, error, _narrower)
+    shape = _climb(shape, error, _narrower)
+    log.add("Kernel, on landmarks", error, shape)
+    return shape
+
+
+def _best_trial(stage: str, trials: dict[str, Trial], shape: Shape, log: Trials | None) -> str:
+    error: Errors[str] = Errors(lambda name: trials[name].error(shape))
+    best = _best(trials, error)
+    if log:
+        log.add(stage, error, best)
+    return best
 
 
 def _smoother_or_rougher(shape: Shape) -> list[Shape]:

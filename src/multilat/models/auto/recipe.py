@@ -12,6 +12,7 @@ from multilat.models.auto.routes import exact, hinge, iterative, landmarks
 from multilat.models.auto.routes.job import Job
 from multilat.models.model import Fit
 from multilat.models.training import Training
+from multilat.models.trials import Trials
 from multilat.models.tuning import (
     FEWEST_PILOT_ROWS,
     Pilot,
@@ -54,7 +55,8 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     summary = {"route": plan.route, "scaling": scaling, "feature_weights": relevance is not None}
     summary |= solved.summary | {"label_correlation": readout.mixing is not None}
     held_out = sample.held_out(scores, solved.method)
-    return Fit(job.scaler, solved.regression, readout, held_out, summary)
+    details = job.trials.as_details()
+    return Fit(job.scaler, solved.regression, readout, held_out, summary, details=details)
 
 
 def _tune(
@@ -66,10 +68,11 @@ def _tune(
     shapes = shapes_for(is_text, linear=plan.route == "iterative")
     affordable = affordable_pilot(plan.spare_bytes)
     rows = min(max(len(sample) // 3, FEWEST_PILOT_ROWS), effort.tuning_rows, affordable)
+    log = Trials()
     scaling, trial = choose_scaler(
-        Pilot.of(sample, rows, training.device), scalers, terms, shapes[0]
+        Pilot.of(sample, rows, training.device), scalers, terms, shapes[0], log
     )
-    job = Job(training, plan, trial.scaler, choose_shape(trial, shapes))
+    job = Job(training, plan, trial.scaler, choose_shape(trial, shapes, log, "Kernel"), log)
     del trial
     judging = min(_judging_rows(len(sample), effort, job.scaler), affordable)
     pilot = Pilot.of(sample, judging, training.device, last=True)
@@ -78,7 +81,8 @@ def _tune(
         job = replace(job, scaler=relevance.scaler)
         if relevance.gain > _WORTH_RETUNING and len(shapes) > 1:
             odd_rows = pilot.take(slice(1, min(2 * rows, relevance.rows), 2))
-            job = replace(job, shape=choose_shape(Trial(odd_rows, relevance.halves[0]), shapes))
+            trial = Trial(odd_rows, relevance.halves[0])
+            job = replace(job, shape=choose_shape(trial, shapes, log, "Kernel, weighted features"))
     return scaling, job, relevance
 
 

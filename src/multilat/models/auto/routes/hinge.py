@@ -28,7 +28,8 @@ def solve(job: Job) -> Solved:
     training, sample = job.training, job.training.sample
     X = job.scaler(sample.X)
     report("Choosing the kernel")
-    job = replace(job, shape=choose_landmark_shape(job.shape, partial(_trial_error, job, X)))
+    error = partial(_trial_error, job, X)
+    job = replace(job, shape=choose_landmark_shape(job.shape, error, job.trials))
     report("Solving on a sample")
     fit = _SampleFit(job, X)
     outputs, features, descent = fit.validate(), fit.features, fit.descent

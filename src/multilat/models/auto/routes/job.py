@@ -11,6 +11,7 @@ from multilat.linalg.distances import mean_squared_distance
 from multilat.models.auto.plan import Plan
 from multilat.models.sample import Sample
 from multilat.models.training import Training
+from multilat.models.trials import Trials
 from multilat.models.tuning import Shape
 from multilat.solvers.regression import Regression
 
@@ -24,6 +25,7 @@ class Job:
     plan: Plan
     scaler: Scaler
     shape: Shape
+    trials: Trials
 
     def targets(self, truth: Any) -> Array:
         """Sparse labels as a dense table on the device."""
