@@ -14,6 +14,7 @@ from multilat.data.layout import Layout
 from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
+from multilat.features.fingerprints import fingerprints
 from multilat.features.inputs import EMBEDDED_BYTES, Input, column_name, row_bytes
 from multilat.features.kinds import UNUSED, Kind, hash_columns, infer_kinds, without_empty_columns
 from multilat.features.pretrained.choosing import EncoderName
@@ -40,6 +41,7 @@ class Training:
     sample: Sample
     budget: int
     device: str
+    fingerprints: tuple[np.ndarray, np.ndarray]  # the sample's positions, and each one's
 
     @classmethod
     def prepare(
@@ -75,12 +77,13 @@ class Training:
         kinds = without_empty_columns(sample.X, kinds)
         report("Encoding the columns")
         encoder = Encoder.fit(sample.X, kinds, pretrained, device)
+        prints = sample.rows, fingerprints(encoder, sample.X)[sample.group]
         if kinds:
             sample = with_rows(sample, encoder(sample.X))
         first_rows = np.empty(len(sample), dtype=np.int64)
         first_rows[sample.group[::-1]] = sample.rows[::-1]
         check_finite(sample.X, encoder, allow_missing, first_rows)
-        return cls(source, encoder, sample, budget, device)
+        return cls(source, encoder, sample, budget, device, prints)
 
     @property
     def distinct_rows(self) -> int:

@@ -1,0 +1,81 @@
+"""64 bits that stand for what a row holds, wherever it stands and however its file was saved.
+
+Model files store these, so they rest on no library's hash and must never change.
+"""
+
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from multilat.features.amounts import Amounts
+from multilat.features.encoder import Encoder
+from multilat.features.inputs import Input
+from multilat.features.kinds import UNUSED
+from multilat.features.pretrained.pictures import content_hash
+from multilat.features.values import as_categories, as_numbers, as_texts, date_parts
+from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
+from multilat.linalg.hashing import hash_rows, scramble
+
+_MILLISECONDS_A_DAY = 86_400e3
+
+
+def fingerprints(encoder: Encoder, X: Input) -> np.ndarray:
+    """Ids and ignored columns do not count, nor does case, and an image counts by its bytes."""
+    if is_numeric(encoder):
+        return _of_numbers(encoder(X))
+    columns = used_columns(encoder, X)
+    numbers = [as_numbers([columns[n] for n in encoder.named("number", "boolean")], X.shape[0])]
+    for name, order in encoder.date_orders.items():
+        numbers.append(np.rint(date_parts(columns[name], order)[:, :1] * _MILLISECONDS_A_DAY))
+    prints = _of_numbers(np.hstack(numbers))
+    for name in encoder.named("category", "text", "image"):
+        prints = scramble(prints + _of_strings(columns[name], encoder.kinds[name] == "image"))
+    return prints
+
+
+def is_numeric(encoder: Encoder) -> bool:
+    """Whether the encoder's matrix is simply the columns in use."""
+    return not encoder.named("date", "category", "text", "image")
+
+
+def used_columns(encoder: Encoder, X: Input) -> dict[str, pl.Series]:
+    """The columns that the model learns from, under their training names, amounts as numbers."""
+    if not isinstance(X, pl.DataFrame):
+        encoder._check_width(X.shape[1])
+        X = pl.from_numpy(densify(X), schema=list(encoder.kinds), orient="row")
+    columns = encoder._match(X)
+    columns |= {name: Amounts(**how)(columns[name]) for name, how in encoder.amounts.items()}
+    return {name: columns[name] for name, kind in encoder.kinds.items() if kind not in UNUSED}
+
+
+def _of_numbers(matrix: Matrix) -> np.ndarray:
+    if sparse.issparse(matrix):
+        parts = _rounded(matrix.data), matrix.indices, matrix.indptr
+        return hash_rows(sparse.csr_array(parts, shape=matrix.shape))
+    blocks = row_blocks(matrix.shape[0], 8 * matrix.shape[1], CACHE_BYTES)
+    return np.concatenate(map_blocks(lambda rows: hash_rows(_rounded(matrix[rows])), blocks))
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Fractions to seven digits, as a spreadsheet drops their last ones. Every NaN is alike."""
+    if values.dtype.kind != "f":
+        return values
+    with np.errstate(over="ignore"):
+        rounded = np.where(values == np.rint(values), values, values.astype(np.float32))
+    rounded[np.isnan(rounded)] = np.nan
+    return rounded
+
+
+def _of_strings(column: pl.Series, are_images: bool) -> np.ndarray:
+    cells = (as_texts(column) if are_images else as_categories(column)).fill_null("")
+    distinct = cells.unique()
+    contents = (
+        content_hash(cell) if are_images else cell.replace("\r", "").encode()
+        for cell in distinct.to_list()
+    )
+    digests = b"".join(blake2b(content, digest_size=8).digest() for content in contents)
+    places = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return np.frombuffer(digests, "<u8")[places]

@@ -1,0 +1,95 @@
+"""Tell which of some rows a model was trained on, and score them without that advantage."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from multilat.decoding.decisions import top_scores
+from multilat.decoding.scores import Scores
+from multilat.features.fingerprints import fingerprints
+from multilat.features.inputs import as_input
+from multilat.linalg.arrays import Matrix, stack_rows
+from multilat.models.model import Model
+from multilat.models.seen import places_in
+
+_MOST_DENSE_SCORES = 2**24
+_TOP_SCORES = 100
+_CHANGED_SHARE = 0.2  # of a file's label entries; another file would differ in far more
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """Each array has an entry for each of the given rows."""
+
+    trained: np.ndarray  # whether the fit had this row, or one equal to it
+    held_out: np.ndarray  # its place in the model's `HeldOut`, or −1
+    known: bool = True  # False where the model kept no record, and all rows pass for new
+
+    @property
+    def honest(self) -> np.ndarray:
+        """Which rows can be scored by a model that never saw them."""
+        return ~self.trained | (self.held_out >= 0)
+
+
+def find_training_rows(model: Model, X: Any, truth: Matrix | None = None) -> TrainingRows:
+    """By their features alone, so rows may be reordered, left out, added or labelled anew.
+
+    A model saved without fingerprints knows only its whole file in order, by `truth`: the rows'
+    labels, with the model's columns first.
+    """
+    X, diagnostics = as_input(X), model.diagnostics
+    if diagnostics is None or getattr(diagnostics, "seen", None) is None:
+        return _by_position(model, X.shape[0], truth)
+    seen, held, prints = diagnostics.seen, diagnostics.held_out, fingerprints(model.encoder, X)
+    trained = places_in(seen.fingerprints, prints) >= 0
+    # The record of a large fit is a sample, which finds that share of any part of the file.
+    if not seen.complete and trained.sum() > len(prints) * len(seen.rows) / _rows(model) / 2:
+        trained[:] = True
+    entries = places_in(seen.rows, held.rows)
+    recorded = np.flatnonzero(entries >= 0)
+    places = places_in(seen.fingerprints[entries[recorded]], prints)
+    return TrainingRows(trained, np.append(recorded, -1)[places])
+
+
+def honest_scores(model: Model, X: Any, found: TrainingRows) -> Scores:
+    """Held-out scores for the rows that have them, and predictions for all the others.
+
+    Those outside `found.honest` are therefore flattering. Where a dense table would be large,
+    the probabilities are sparse and hold each row's best labels. The uncertainty is left out.
+    """
+    X, labels = as_input(X), len(model.labels.names)
+    old, new = np.flatnonzero(found.held_out >= 0), np.flatnonzero(found.held_out < 0)
+    held = model.diagnostics.held_out.take(found.held_out[old]) if len(old) else None  # type: ignore[union-attr]
+    is_large = X.shape[0] * labels > _MOST_DENSE_SCORES and labels > _TOP_SCORES
+    is_sparse = is_large or (held is not None and sparse.issparse(held.scores))
+
+    def bounded(values: Matrix) -> Matrix:
+        return (
+            top_scores(values, _TOP_SCORES) if is_sparse and not sparse.issparse(values) else values
+        )
+
+    parts = [(bounded(held.scores), held.label_counts)] if held else []
+    if len(new) or not parts:
+        rows = X[new] if len(old) else X
+        parts += model.map_scores(rows, lambda s: (bounded(s.probabilities), s.label_counts))
+    order = np.argsort(np.concatenate([old, new]))
+    values, counts = zip(*parts, strict=True)
+    label_counts = None if counts[0] is None else np.concatenate(counts)[order]
+    return Scores(stack_rows(list(values))[order], None, label_counts)
+
+
+def _rows(model: Model) -> int:
+    return model.summary["rows"]
+
+
+def _by_position(model: Model, rows: int, truth: Matrix | None) -> TrainingRows:
+    places = np.full(rows, -1)
+    held = model.diagnostics.held_out if model.diagnostics else None
+    if held is not None and truth is not None and len(held.rows) and rows == _rows(model):
+        given = sparse.csr_array(truth)[held.rows][:, : held.truth.shape[1]].astype(bool)
+        if (given != held.truth).nnz <= _CHANGED_SHARE * held.truth.nnz:
+            places[held.rows] = np.arange(len(held.rows))
+            return TrainingRows(np.ones(rows, dtype=bool), places)
+    return TrainingRows(np.zeros(rows, dtype=bool), places, known=False)
