@@ -13,8 +13,8 @@ from scipy import sparse
 from multilat.data.layout import Layout
 from multilat.errors import MultilatError
 from multilat.features.encoder import Encoder
-from multilat.features.finite import check_finite
 from multilat.features.fingerprints import fingerprints
+from multilat.features.finite import check_finite
 from multilat.features.inputs import EMBEDDED_BYTES, Input, column_name, row_bytes
 from multilat.features.kinds import UNUSED, Kind, hash_columns, infer_kinds, without_empty_columns
 from multilat.features.pretrained.choosing import EncoderName
