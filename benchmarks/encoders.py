@@ -77,21 +77,18 @@ def speed(targets):
         expected, plain_seconds = timed(lambda plain=plain, items=items: plain(items))
         found, seconds = timed(lambda network=network, items=items: network.embed(items))
         cosines = np.sum(unit_rows(found) * expected, axis=1)
-        print(
-            f"     {name}: {count / seconds:.1f} a second against {count / plain_seconds:.1f}; "
-            f"cosine {cosines.mean():.4f}, at least {cosines.min():.4f}"
-        )
+        targets.figure(f"{name}: embedded a second", count / seconds)
+        targets.figure(f"{name}: mean cosine to the plain loop's", cosines.mean())
+        targets.figure(f"{name}: least cosine", cosines.min())
         targets.at_least(f"{name}: speed-up", plain_seconds / seconds, 1.5)
 
 
 def reuters(targets):
     task = public("reuters21578")
-    for encoder in (None, MINILM):
-        model = AutoClassifier(encoder=encoder)
-        micro = measure(task, *answers(model, task))["micro_f1"]
-        for_macro = model.set_params(threshold="macro_f1").predict(task.X_test)
-        macro = f1_score(task.Y_test, for_macro, average="macro", zero_division=0)
-        print(f"     micro-F1 {micro:.4f}, macro-F1 {macro:.4f}: {model.summary_}")
+    model = AutoClassifier(encoder=MINILM)
+    micro = measure(task, *answers(model, task))["micro_f1"]
+    for_macro = model.set_params(threshold="macro_f1").predict(task.X_test)
+    macro = f1_score(task.Y_test, for_macro, average="macro", zero_division=0)
     targets.at_least("reuters21578 with MiniLM: micro_f1", micro, 0.900)
     targets.at_least("reuters21578 with MiniLM: macro_f1", macro, 0.628)
 
@@ -99,7 +96,7 @@ def reuters(targets):
 def miml_scenes(targets):
     task = scenes()
     metrics = measure(task, *answers(AutoClassifier(), task))
-    print(f"     micro-F1 {metrics['micro_f1']:.4f}, macro-F1 {metrics['macro_f1']:.4f}")
+    targets.figure("miml-scenes: micro_f1", metrics["micro_f1"])
     targets.at_least("miml-scenes: mean_ap", metrics["mean_ap"], 0.970)
 
 
@@ -115,7 +112,7 @@ def merging(targets):
         embedded = Task(run(task.X), task.Y, run(task.X_test), task.Y_test)
         metrics = measure(embedded, *answers(AutoClassifier(), embedded))
         found[name] = metrics["mean_ap"]
-        print(f"     {name}: mean AP {found[name]:.4f}, micro-F1 {metrics['micro_f1']:.4f}")
+        targets.figure(f"a part of miml-scenes, {name}: mean_ap", found[name])
     loss = found["plain"] - found["merged"]
     targets.at_most("miml-scenes: mean_ap lost by merging", loss, 0.003)
 

@@ -48,8 +48,7 @@ def main():
     labels = label_matrix(data_dir() / "delicious").toarray()
     ours, our_seconds = timed(lambda: fold_rows(splitter, labels))
     theirs, their_seconds = timed(lambda: fold_rows(peer, labels))
-    print(f"delicious: multilat {our_seconds:.2f} s, the peer {their_seconds:.2f} s")
-    print(f"fold sizes: multilat {list(map(len, ours))}, the peer {list(map(len, theirs))}")
+    targets.figure("five folds of delicious: seconds", our_seconds)
     targets.at_least("speed-up over iterative-stratification", their_seconds / our_seconds, 5)
     for name, their_figure in imbalance(labels, theirs).items():
         targets.at_most(name, imbalance(labels, ours)[name], their_figure)
@@ -58,8 +57,8 @@ def main():
     small, large = random_labels(100_000), random_labels(1_000_000)
     _, small_seconds = timed(lambda: fold_rows(splitter, small))
     _, large_seconds = timed(lambda: fold_rows(splitter, large), patience=60)
-    print(f"100,000 rows: {small_seconds:.2f} s; 1,000,000 rows: {large_seconds:.2f} s")
-    targets.at_most("time for ten times the rows", large_seconds / small_seconds, 12)
+    targets.figure("1,000,000 rows: seconds", large_seconds)
+    targets.at_most("time over that of 100,000 rows", large_seconds / small_seconds, 12)
     targets.finish()
 
 

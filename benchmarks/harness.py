@@ -1,5 +1,6 @@
 """What every benchmark shares: the data folder, clocks, peak memory and the verdict table."""
 
+import json
 import os
 import resource
 import sys
@@ -7,6 +8,11 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+
+import psutil
+
+RECORDS = "MULTILAT_BENCHMARK_RECORDS"  # names the file from which the page is written
+MISSED = 3  # the exit code for a missed target, which is not a crash
 
 
 def data_dir():
@@ -39,11 +45,31 @@ def in_fresh_process(job, *arguments):
 
 
 def _with_peak(job, *arguments):
-    result = job(*arguments)
+    result, peak = job(*arguments), _peak_gigabytes()
+    if "joblib" in sys.modules:  # its idle workers would keep this process alive for minutes
+        sys.modules["joblib.externals.loky"].get_reusable_executor(reuse=True).shutdown()
+    return result, peak
+
+
+def _peak_gigabytes():
+    """With that of any worker processes."""
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
     # On Linux ru_maxrss survives exec, so it would report the parent's peak.
-    if (status := Path("/proc/self/status")).exists():
-        return result, int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in family]
+    kibibytes = [int(text.split("VmHWM:")[1].split()[0]) for text in statuses if "VmHWM:" in text]
+    return sum(kibibytes) * 1024 / 1e9
+
+
+def record(**fields):
+    if path := os.environ.get(RECORDS):
+        with open(path, "a") as file:
+            print(json.dumps({name: _rounded(value) for name, value in fields.items()}), file=file)
+
+
+def _rounded(value):
+    return value if isinstance(value, str | bool) else float(f"{value:.5g}")
 
 
 class Targets:
@@ -52,16 +78,24 @@ class Targets:
     def __init__(self):
         self.missed = []
 
+    def figure(self, name, value):
+        """One that has no target."""
+        print(f"     {name}: {value:.4g}", flush=True)
+        record(figure=name, value=value)
+
     def at_least(self, name, value, target):
-        self._record(name, value, f">= {target:.4g}", value >= target)
+        self._record(name, value, f"≥ {target:.4g}", value >= target)
 
     def at_most(self, name, value, target):
-        self._record(name, value, f"<= {target:.4g}", value <= target)
+        self._record(name, value, f"≤ {target:.4g}", value <= target)
 
     def _record(self, name, value, target, met):
         print(f"{'ok  ' if met else 'MISS'} {name}: {value:.4g} (target {target})", flush=True)
+        record(figure=name, value=value, target=target, met=bool(met))
         if not met:
             self.missed.append(name)
 
     def finish(self):
-        sys.exit(f"Missed: {'; '.join(self.missed)}" if self.missed else 0)
+        if self.missed:
+            print(f"Missed: {'; '.join(self.missed)}", file=sys.stderr)
+            sys.exit(MISSED)

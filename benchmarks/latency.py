@@ -35,7 +35,8 @@ def main():
             median_milliseconds(model.fit(task.X, task.Y), task.X_test)
             for model in (AutoClassifier(), make_pipeline(features, one_vs_rest()))
         )
-        print(f"{name}: multilat {ours:.2f} ms, scikit-learn {theirs:.2f} ms")
+        targets.figure(f"{name}, multilat: ms", ours)
+        targets.figure(f"{name}, scikit-learn: ms", theirs)
         targets.at_least(f"{name}, times faster on one row", theirs / ours, 1)
     targets.finish()
 

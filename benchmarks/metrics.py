@@ -48,11 +48,11 @@ def main():
     task = dense_task()
     ours, our_seconds = timed(lambda: evaluate(*task))
     theirs, their_seconds = timed(lambda: scikit_learn_metrics(*task))
-    print(f"12,920 x 983: multilat {our_seconds:.2f} s, scikit-learn {their_seconds:.1f} s")
+    targets.figure("12,920 × 983 scores: seconds", our_seconds)
     targets.at_least("speed-up over scikit-learn", their_seconds / our_seconds, 10)
     targets.at_most("largest difference", max(abs(ours[key] - theirs[key]) for key in theirs), 1e-9)
     seconds, peak = in_fresh_process(time_top_k)
-    print(f"200,000 x 10,000, 50 scores a row: {seconds:.1f} s")
+    targets.figure("200,000 × 10,000, with 50 scores a row: seconds", seconds)
     targets.at_most("its peak memory, GB (16 if dense)", peak, 1)
     targets.finish()
 

@@ -2,7 +2,7 @@
 
 from benchmarks.datasets import public
 from benchmarks.harness import Targets, chosen
-from benchmarks.runs import peak_memory, run_ours, run_peer
+from benchmarks.runs import run_ours, run_peer
 from multilat import MLMClassifier
 from multilat.linalg.arrays import densify
 from tests.direct_mlm import DirectMLM
@@ -50,7 +50,7 @@ def main():
         if name in SPEED_UPS:
             targets.at_least(f"{name}: speed-up", speed_up, SPEED_UPS[name])
         if name == "bibtex":
-            targets.at_most("bibtex: peak memory, GB", peak_memory(name, MLMClassifier()), 1)
+            targets.at_most("bibtex: peak memory, GB", runs["ml"].gigabytes, 1)
     targets.finish()
 
 

@@ -8,23 +8,27 @@ from sklearn.base import clone
 
 from benchmarks import peers
 from benchmarks.datasets import Task, public
-from benchmarks.harness import Targets, chosen, timed
+from benchmarks.harness import Targets, chosen
 from benchmarks.runs import answers, measure, run_ours, run_peer
 from multilat import NeuralClassifier, load
 
 TUNED_ROWS = 3000
 
 
-def mnist(targets):
+def watching_the_test_rows(estimator, task):
     """Like the peer, the preset scores the test rows after every epoch."""
-    task, tutorial = public("mnist"), NeuralClassifier("tutorial")
-    NeuralClassifier(epochs=1).fit(task.X[:100], task.Y[:100])  # nobody is timed importing PyTorch
+    scores = estimator.fit(task.X, task.Y, test=(task.X_test, task.Y_test)).predict_proba(
+        task.X_test
+    )
+    return scores, scores.argmax(axis=1)
+
+
+def mnist(targets):
+    task = public("mnist")
     peer = run_peer("mnist", peers.tutorial_loop, task)
-    test = task.X_test, task.Y_test
-    accuracy, seconds = timed(lambda: tutorial.fit(task.X, task.Y, test=test).score(*test))
-    print(f"     mnist, {tutorial!r}: {seconds:.3f} s")
-    targets.at_least("mnist, tutorial: accuracy", accuracy, 0.974)
-    targets.at_least("mnist, tutorial: speed-up", peer.seconds / seconds, 3)
+    preset = run_ours("mnist", NeuralClassifier("tutorial"), task, watching_the_test_rows)
+    targets.at_least("mnist, tutorial: accuracy", preset.metrics["accuracy"], 0.974)
+    targets.at_least("mnist, tutorial: speed-up", peer.seconds / preset.seconds, 3)
     ours = run_ours("mnist", NeuralClassifier(), task)
     targets.at_least("mnist, defaults: accuracy", ours.metrics["accuracy"], 0.982)
     targets.at_least("mnist, defaults: speed-up", peer.seconds / ours.seconds, 7)
@@ -56,11 +60,8 @@ def finetune(targets):
     results = [answers(model, task) for model in (frozen, tuned)]
     before, after = (measure(task, *result) for result in results)
     for name in ("micro_f1", "macro_f1", "mean_ap"):
-        print(f"     {name}: {before[name]:.4f} frozen, {after[name]:.4f} tuned")
-    merits = [
-        row["encoder_validation_micro_ap"] for row in tuned.history_ if "encoder_epoch" in row
-    ]
-    print(f"     linear head's validation micro-AP by epoch: {np.round(merits, 4)}")
+        targets.figure(f"goemotions, frozen encoder: {name}", before[name])
+        targets.figure(f"goemotions, fine-tuned: {name}", after[name])
     targets.at_least("goemotions: micro_f1 gained", after["micro_f1"] - before["micro_f1"], 0.01)
     with tempfile.TemporaryDirectory() as folder:
         tuned.save(path := Path(folder) / "model")

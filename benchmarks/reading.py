@@ -65,8 +65,8 @@ def against_polars(targets, path):
     rows, theirs = timed(lambda: len(bare(path)), patience=8)
     our_rows, ours = timed(lambda: len(read_dataset(path)), patience=8)
     assert our_rows == rows
-    print(f"{path.stat().st_size / 1e9:.2f} GB: {ours:.2f} s, Polars {theirs:.2f} s")
-    targets.at_most(f"{path.name} time over bare Polars'", ours / theirs, 1.5)
+    targets.figure(f"{path.name}: seconds", ours)
+    targets.at_most(f"{path.name}: time over bare Polars'", ours / theirs, 1.5)
 
 
 def against_liac_arff(targets, name):
@@ -82,8 +82,8 @@ def against_liac_arff(targets, name):
     rows, theirs = timed(liac, runs=7)
     our_rows, ours = timed(lambda: len(read_dataset(path)), runs=7)
     assert our_rows == rows
-    print(f"{name}: {ours:.3f} s, liac-arff {theirs:.3f} s")
-    targets.at_least(f"{name} speed-up over liac-arff", theirs / ours, 3)
+    targets.figure(f"{name}, ARFF: seconds", ours)
+    targets.at_least(f"{name}: speed-up over liac-arff", theirs / ours, 3)
 
 
 def streaming_seconds(path):
@@ -112,7 +112,7 @@ def main():
                 against_polars(targets, path)
             if "stream" in arguments.parts:
                 seconds, peak = in_fresh_process(streaming_seconds, path)
-                print(f"streaming {kind}: {seconds:.2f} s")
+                targets.figure(f"streaming {kind}: seconds", seconds)
                 targets.at_most(f"peak GB when streaming {kind}", peak, 0.75)
     targets.finish()
 

@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.datasets import Task, long_tailed, nonlinear, public
 from benchmarks.harness import Targets, chosen, in_fresh_process, timed
 from benchmarks.peers import label_tree, tuned_logistic, tutorial_loop, xgboost
-from benchmarks.runs import run_ours, run_peer
+from benchmarks.runs import Run, reported, run_ours, run_peer
 from multilat import AutoClassifier, MLMClassifier, evaluate
 from multilat.data.shards import open_shards
 from tests.direct_mlm import ranking_loss_and_lrap
@@ -23,6 +23,9 @@ def against(name, peer, speed_up, targets, **figures):
     ours = run_ours(name, AutoClassifier(), task)
     for key, wanted in figures.items():
         targets.at_least(f"{name}: {key}", ours.metrics[key], wanted)
+    if task.Y.ndim > 1:
+        estimate = ours.estimator.estimate().metrics["micro_f1"]
+        targets.figure(f"{name}: micro_f1 as estimated, with no test rows", estimate)
     theirs = run_peer(name, peer, task)
     targets.at_least(f"{name}: speed-up", theirs.seconds / ours.seconds, speed_up)
     return task
@@ -70,7 +73,7 @@ def million(targets):
     # XGBoost grows separate trees for each label, so a fifth of them takes a fifth of its time.
     some = slice(None, None, 5)
     fifth = replace(task, Y=task.Y[:, some], Y_test=task.Y_test[:, some])
-    theirs = run_peer("a fifth of the labels", xgboost, fifth)
+    theirs = run_peer("1,000,000 rows, every fifth label", xgboost, fifth)
     lrap = ranking_loss_and_lrap(fifth.Y_test, scores[:, some])[1]
     targets.at_least("a million rows: lrap on those labels", lrap, theirs.metrics["lrap"])
     targets.at_least("a million rows: speed-up", 5 * theirs.seconds / seconds, 2)
@@ -80,7 +83,7 @@ def streamed(estimator, path, task):
     (scores, seconds), peak = in_fresh_process(_stream, estimator, path, task.X_test)
     lrap = ranking_loss_and_lrap(task.Y_test, scores)[1]
     source = "100,000 rows" if path.is_file() else "1,000,000 rows"
-    print(f"     {source}, {estimator!r}: {seconds:.1f} s, {peak:.2f} GB, lrap {lrap:.4f}")
+    reported(source, repr(estimator), Run(seconds, peak, {"lrap": lrap}))
     return scores, seconds, peak
 
 
@@ -90,7 +93,8 @@ def _stream(estimator, path, X_test):
 
 def labels(targets):
     (metrics, seconds), peak = in_fresh_process(_many_labels)
-    print(f"     200,000 x 10,000 labels: {seconds:.0f} s, P@1 {metrics['precision_at_1']:.4f}")
+    targets.figure("10,000 labels: seconds", seconds)
+    targets.figure("10,000 labels: precision at 1", metrics["precision_at_1"])
     targets.at_most("10,000 labels: peak memory, GB", peak, 8)
 
 

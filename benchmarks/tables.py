@@ -37,7 +37,7 @@ def multi_label(name, targets):
     log_loss = peers[tuned_logistic].metrics["log_loss"]
     targets.at_most(f"{name}: log loss", ours.metrics["log_loss"], log_loss)
     estimate = ours.estimator.estimate().metrics["micro_f1"]
-    print(f"     {name}: estimated micro_f1 {estimate:.4f}")
+    targets.figure(f"{name}: micro_f1 as estimated, with no test rows", estimate)
     if name in ("yeast", "bibtex"):
         targets.at_most(f"{name}: estimate's error", abs(estimate - ours.metrics["micro_f1"]), 0.02)
 
@@ -47,15 +47,17 @@ def multi_class(name, targets):
     grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, "scale"]}
     searched = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=3)
 
-    def accuracy(estimator):
+    def accuracy(title, estimator):
         start = time.perf_counter()
         folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
         mean = cross_val_score(estimator, X, y, cv=folds).mean()
         seconds = time.perf_counter() - start
-        print(f"     {name}, {type(estimator).__name__}: {seconds:.2f} s, accuracy {mean:.4f}")
+        targets.figure(f"{name}, {title}: accuracy over 2 × 5 folds", mean)
+        targets.figure(f"{name}, {title}: seconds", seconds)
         return mean
 
-    targets.at_least(f"{name}: accuracy", accuracy(AutoClassifier()), accuracy(searched) - 0.005)
+    gain = accuracy("multilat", AutoClassifier()) - accuracy("RBF SVC, grid of 16", searched)
+    targets.at_least(f"{name}: accuracy gained", gain, -0.005)
 
 
 def main():

@@ -1,0 +1,36 @@
+"""Accuracy against time, with one panel for each data set."""
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+OURS, PEERS = "#1f5fbf", "#6b7280"
+STYLE = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "multilat",  # the same figures give the same file
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@mpl.rc_context(STYLE)
+def draw(panels, path):
+    figure = Figure(figsize=(9.5, 5), layout="constrained")
+    for axes, (name, (measure, points)) in zip(
+        figure.subplots(2, 3).flat, panels.items(), strict=True
+    ):
+        axes.set(title=name, ylabel=measure, xscale="log")
+        for index, (title, seconds, value) in enumerate(points):
+            colour = PEERS if index else OURS
+            axes.scatter(seconds, value, color=colour, s=28 if index else 60)
+            offset = {"xytext": (0, 7), "textcoords": "offset points"}
+            axes.annotate(title, (seconds, value), ha="center", color=colour, **offset)
+        axes.margins(x=0.45, y=0.3)
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        low, high = axes.get_xlim()
+        axes.set_xticks([t for t in (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300) if low <= t <= high])
+    figure.supxlabel("seconds to fit and predict (up and to the left is better)", fontsize=9)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
