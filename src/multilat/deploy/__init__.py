@@ -1,0 +1,1 @@
+"""Ship a model: export, distillation, INT8 and the server."""

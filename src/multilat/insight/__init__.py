@@ -1,0 +1,1 @@
+"""Understand and improve a model: report, label audit, explanations and advice."""
