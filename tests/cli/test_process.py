@@ -14,7 +14,7 @@ from multilat.cli import progress
 from multilat.models import file
 from multilat.progress import report
 
-MULTILAT = [sys.executable, "-m", "multilat"]
+MULTILAT = [sys.executable, "-B", "-m", "multilat"]  # a size limit would cut cached bytecode short
 COMMANDS = ["demo", "fit", "predict", "evaluate", "cv", "adjust", "describe", "split", "info"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")

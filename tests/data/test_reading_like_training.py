@@ -40,7 +40,7 @@ def test_missing_labels_are_named(read, like):
 
 
 def test_words_where_training_had_numbers(read, like):
-    with pytest.raises(MultilatError, match="'size', row 1 holds 'big'"):
+    with pytest.raises(MultilatError, match="'size', row 2 holds 'big'"):
         read("zip,size,day\n1,big,\n", like=like, labelled=False)
 
 

@@ -70,7 +70,7 @@ def test_lists_that_start_late_are_not_taken_for_classes(save):
 
 def test_errors_in_late_blocks_count_rows_from_the_top(save):
     path = save("n,a,b\n" + "5,1,0\n6,0,1\n" * 100 + "7,0,2\n")
-    with pytest.raises(MultilatError, match="row 201"):
+    with pytest.raises(MultilatError, match="row 202"):
         list(open_shards(path, "a:b"))
 
 

@@ -1,5 +1,6 @@
 """Labels as people write them."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -96,7 +97,7 @@ def test_row_with_a_blank_class_is_left_out_and_counted(read):
 
 @pytest.mark.parametrize("text", ["n,labels\n5,a|b\n6,\n7,b\n", "n,y1,y2\n5,1,1\n6,,\n7,0,1\n"])
 def test_blank_labels_must_be_explained(read, text):
-    with pytest.raises(MultilatError, match=r"row 2.*--blank none.*--blank skip"):
+    with pytest.raises(MultilatError, match=r"row 3.*--blank none.*--blank skip"):
         read(text)
     assert read(text, blank="none").X["n"].to_list() == [5, 6, 7]
     assert read(text, blank="skip").X["n"].to_list() == [5, 7]
@@ -107,7 +108,7 @@ def test_empty_brackets_mean_no_labels(read):
 
 
 def test_label_other_than_yes_or_no_names_its_row_and_column(read):
-    with pytest.raises(MultilatError, match="'b' holds 2 in row 2"):
+    with pytest.raises(MultilatError, match="'b' holds 2 in row 3"):
         read("n,a,b\n5,1,0\n6,0,2\n", "a,b")
 
 
@@ -141,6 +142,7 @@ def test_labels_joined_by_spaces_are_not_taken_for_classes(read):
         ("age,income,smoker,asthma,gout", ["31,2.5", "48,3.5"]),
         ("x1,x2,x3,asthma,gout", ["31,2.5", "48,3.5"]),
         ("age,income,is_member,is_late,is_fraud", ["31,2.5", "48,3.5"]),
+        ("id,text,is_reply,calm,sad", ["7,so still", "8,so grey"]),
         ("id,text,verified,mood_calm,mood_sad", ["7,so still", "8,so grey"]),
     ],
 )
@@ -161,6 +163,23 @@ def test_a_yes_no_column_that_may_be_a_feature_is_not_taken_for_a_label(read, he
 )
 def test_a_block_of_labels_is_found_where_the_other_columns_leave_no_doubt(read, text):
     assert read(text).label_names == text.split("\n")[0].split(",")[2:]
+
+
+def test_beside_texts_a_flag_unrelated_to_the_labels_is_not_taken_for_one(read):
+    random = np.random.default_rng(0)
+    calm, verified = random.integers(2, size=(2, 400))
+    moods = pl.DataFrame({"text": [f"note {n}" for n in range(400)], "calm": calm, "sad": 1 - calm})
+    moods = moods.with_columns(tired=(1 - calm) * random.integers(2, size=400))
+    moods = moods.with_columns(sad=pl.col("sad") - pl.col("tired"))
+    assert read(moods.write_csv()).label_names == ["calm", "sad", "tired"]
+    with pytest.raises(MultilatError, match="may be features"):
+        read(moods.with_columns(verified=verified).write_csv())
+
+
+def test_a_label_given_twice_or_blank_in_a_cell_counts_once(read):
+    rows = read("x,labels\n1,b| a|B\n2,|\n3,a||b\n4,b| a|B\n5,b\n")
+    assert rows.y == [["b", "a"], [], ["a", "b"], ["b", "a"], ["b"]]
+    assert rows.y[0] is not rows.y[3]
 
 
 def test_labels_on_the_lines_of_one_cell_are_a_list(read):

@@ -66,7 +66,7 @@ def read_features(table: Table, forced: Mapping[str, ColumnType], options: Optio
                 strays = text.is_not_null() & values.is_null()
                 if name in options.trained.optional and (strays.any() or numbers.holds_codes(text)):
                     continue  # an id is only passed on, so it may change its form
-                _refuse_mostly_strays(text, strays, types[name], table.first_row)
+                _refuse_mostly_strays(text, strays, types[name], table)
                 lost = values.null_count() - cells.null_count()
                 notes += counted(f"Cells of {name!r} read as missing, not a {types[name]}", lost)
                 if types[name] == "number" and (unit := numbers.unit(_spread_sample(text))):
@@ -166,11 +166,11 @@ def _read_numbers(cells: pl.Series, mark: str | None, presumed: str | None) -> p
     return numbers.read_numbers(cells, mark, presumed)
 
 
-def _refuse_mostly_strays(text: pl.Series, strays: pl.Series, wanted: str, first_row: int) -> None:
+def _refuse_mostly_strays(text: pl.Series, strays: pl.Series, wanted: str, table: Table) -> None:
     if 2 * strays.sum() > text.count():
         row = strays.arg_true()[0]
         raise MultilatError(
-            f"row {first_row + row:,} holds {text[row][:60]!r} where a {wanted} is expected"
+            f"row {table.row_numbers[row]:,} holds {text[row][:60]!r} where a {wanted} is expected"
             f"{', and most other rows are no better' if text.count() > 1 else ''}. "
             "Correct the cells, or check that this is the right column."
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from multilat.data import limits
@@ -27,11 +28,19 @@ class Table:
     label_names: list[str] = field(default_factory=list)  # if listed, even those never used
     decimal: str | None = "."  # what to presume of 1.234
     folder: Path = Path()  # where to look for image files
-    first_row: int = 1  # of this block, for messages
+    first_row: int = 1  # of this block, among the file's rows of data
+    sheet_rows: np.ndarray | None = None  # where headers and blank lines take numbers too
 
     @property
     def height(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """What the user calls each row."""
+        if self.sheet_rows is None:
+            return np.arange(self.first_row, self.first_row + self.height)
+        return self.sheet_rows
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,8 @@ def stack(tables: Sequence[Table]) -> Table:
         for name in dict.fromkeys(name for table in tables for name in table.columns)
     }
     notes = merge_notes(note for table in tables for note in table.notes)
-    return replace(tables[0], columns=columns, notes=notes)
+    numbers = np.concatenate([table.row_numbers for table in tables])
+    return replace(tables[0], columns=columns, notes=notes, sheet_rows=numbers)
 
 
 def blanks(count: int) -> pl.Series:

@@ -22,6 +22,7 @@ class Dataset:
     feature_names: list[str] | None
     layout: Layout
     notes: list[str] = field(default_factory=list)
+    row_numbers: np.ndarray | None = None  # as a spreadsheet shows the file; None for 1, 2, 3...
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -34,4 +35,5 @@ class Dataset:
             y = [y[row] for row in rows.tolist()]
         elif y is not None:
             y = y[rows] if isinstance(y, np.ndarray) else y[rows, :]
-        return replace(self, X=self.X[rows, :], y=y)
+        numbers = rows + 1 if self.row_numbers is None else self.row_numbers[rows]
+        return replace(self, X=self.X[rows, :], y=y, row_numbers=numbers)

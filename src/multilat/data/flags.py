@@ -1,5 +1,6 @@
 """Label columns that say yes or no: 1 and 0, TRUE and FALSE, x and blank."""
 
+import numpy as np
 import polars as pl
 
 from multilat.data.contents import Columns, as_text
@@ -19,7 +20,11 @@ def holds_flags(cells: pl.Series) -> bool:
     return all(_coded(part).max() != _UNREADABLE for part in (cells.head(20), cells))
 
 
-def read_flags(columns: Columns, first_row: int) -> Columns:
+def marked(cells: pl.Series) -> np.ndarray:
+    return _coded(cells).eq_missing(1).to_numpy()
+
+
+def read_flags(columns: Columns, row_numbers: np.ndarray) -> Columns:
     """Columns of 0, 1 and null."""
     flags = {}
     for name, cells in columns.items():
@@ -27,7 +32,7 @@ def read_flags(columns: Columns, first_row: int) -> Columns:
         if (highest := coded.max()) == _UNREADABLE:
             row = coded.arg_max() or 0
             raise MultilatError(
-                f"Label column {name!r} holds {cells[row]!r} in row {first_row + row:,}. With "
+                f"Label column {name!r} holds {cells[row]!r} in row {row_numbers[row]:,}. With "
                 "several label columns, each holds 0/1, true/false, yes/no or x/blank. Correct "
                 "the cell, or choose other columns with --labels (labels=)."
             )

@@ -57,34 +57,40 @@ def without_padding(table: Table, options: Options, is_last: bool = True) -> Tab
         for name, cells in table.columns.items()
         if not name.startswith("Unnamed: ") or cells.count() or name in options.trained.columns
     }
-    columns, repeats = _without_repeated_names(columns)
-    empty = np.ones(table.height - repeats, dtype=bool)
-    for cells in sorted(columns.values(), key=lambda cells: cells.null_count()):
+    repeats = _repeats_of_names(columns, table.height)
+    table = _without(replace(table, columns=columns), repeats)
+    empty = np.ones(table.height, dtype=bool)
+    for cells in sorted(table.columns.values(), key=lambda cells: cells.null_count()):
         empty &= cells.is_null().to_numpy()
         if not empty.any():
             break
     if not options.labelled:  # predictions must line up with the rows, so only the tail may go
         empty &= np.logical_and.accumulate(empty[::-1])[::-1] & is_last
-    if empty.any():
-        columns = {name: cells.filter(~empty) for name, cells in columns.items()}
     notes = [*table.notes, *counted("Empty rows left out", int(empty.sum()))]
-    notes += counted("Repeats of the column names, left out", repeats)
-    table = replace(table, columns=columns, notes=notes)
+    notes += counted("Repeats of the column names, left out", int(repeats.sum()))
+    table = replace(_without(table, empty), notes=notes)
     if is_last and table.height > 2:
         _refuse_totals(table)
     return table
 
 
-def _without_repeated_names(columns: Columns) -> tuple[Columns, int]:
+def _without(table: Table, unwanted: np.ndarray) -> Table:
+    if not unwanted.any():
+        return table
+    columns = {name: cells.filter(~unwanted) for name, cells in table.columns.items()}
+    return replace(table, columns=columns, sheet_rows=table.row_numbers[~unwanted])
+
+
+def _repeats_of_names(columns: Columns, height: int) -> np.ndarray:
     """Files joined end to end keep their headers."""
     if len(columns) < 2 or any(cells.dtype != pl.String for cells in columns.values()):
-        return columns, 0
+        return np.zeros(height, dtype=bool)
     repeated = pl.Series([True])
     for name, cells in columns.items():
         repeated = cells.eq_missing(name) & repeated
         if not repeated.any():
-            return columns, 0
-    return {name: cells.filter(~repeated) for name, cells in columns.items()}, int(repeated.sum())
+            break
+    return repeated.to_numpy()
 
 
 def _refuse_second_header(rows: Rows, width: int) -> None:

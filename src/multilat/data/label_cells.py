@@ -3,8 +3,9 @@
 import gc
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from multilat.data.columns import MISSING
 from multilat.data.contents import Columns, as_text
 from multilat.data.dataset import Dataset
 from multilat.data.flags import read_flags
-from multilat.data.label_lists import find_separator, split_cell
+from multilat.data.label_lists import find_separator, split_cells
 from multilat.data.layout import LabelForm
 from multilat.data.names import fold, match_names, tidy
 from multilat.data.notes import counted
@@ -36,13 +37,16 @@ class _Labels:
     separator: str | None = None
 
 
-def with_labels(dataset: Dataset, columns: Columns, first_row: int, options: Options) -> Dataset:
+def with_labels(dataset: Dataset, columns: Columns, options: Options) -> Dataset:
     """Add the labels, and leave out the rows that have not been labelled."""
     name, cells = next(iter(columns.items()))
+    row_numbers = (
+        np.arange(1, len(cells) + 1) if dataset.row_numbers is None else dataset.row_numbers
+    )
     if len(columns) > 1:
-        labels = _from_flags(read_flags(columns, first_row), first_row, options)
+        labels = _from_flags(read_flags(columns, row_numbers), row_numbers, options)
     else:
-        labels = _from_one_column(name, cells, first_row, options)
+        labels = _from_one_column(name, cells, row_numbers, options)
     layout = replace(
         dataset.layout,
         label_names=labels.names,
@@ -69,7 +73,7 @@ def flags_note(names: Sequence[str]) -> str:
     return f"Labels: the {len(names):,} yes/no columns {listing(names, 4)}."
 
 
-def _from_flags(flags: Columns, first_row: int, options: Options) -> _Labels:
+def _from_flags(flags: Columns, row_numbers: np.ndarray, options: Options) -> _Labels:
     y = pl.DataFrame(dict(zip(flag_names(list(flags), options), flags.values(), strict=True)))
     notes = [flags_note(list(flags))]
     unlabelled = np.zeros(len(y), dtype=bool)
@@ -79,7 +83,7 @@ def _from_flags(flags: Columns, first_row: int, options: Options) -> _Labels:
         for cells in answers:
             unlabelled |= cells.is_null().to_numpy()
         if answers:
-            unlabelled = _settle_blanks(unlabelled, first_row, options)
+            unlabelled = _settle_blanks(unlabelled, row_numbers, options)
         else:
             unmarked = y.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
             if (options.blank or options.trained.blank) == "skip":
@@ -90,14 +94,16 @@ def _from_flags(flags: Columns, first_row: int, options: Options) -> _Labels:
     return _Labels(y, y.columns, "flags", unlabelled, notes)
 
 
-def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Options) -> _Labels:
+def _from_one_column(
+    column: str, cells: pl.Series, row_numbers: np.ndarray, options: Options
+) -> _Labels:
     """Work on the distinct cells, which are usually few, and spread the result over the rows."""
     trained = options.trained
     separator = None
     if cells.dtype.is_nested():
         joined = pl.first().cast(pl.List(pl.String)).list.join(_JOINER)
         written, codes = _distinct(cells.to_frame().lazy().select(joined).collect().to_series())
-        parsed = [split_cell(cell, _JOINER) for cell in written]
+        pieces = split_cells(written, _JOINER, ())
         blank, is_lists = cells.is_null().to_numpy(), True
     else:
         written, codes = _distinct(cells)
@@ -112,12 +118,12 @@ def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Opt
                 f"each. To read lists throughout, give {option('list_separator', str(separator))}."
             )
         is_lists |= trained.label_form in ("lists", "flags", "indices")
-        whole = known if not options.list_separator else set()
-        parsed = [split_cell(c, None if whole and fold(c) in whole else separator) for c in written]
+        pieces = split_cells(written, separator, () if options.list_separator else known)
         blank = np.array([not cell for cell in written], dtype=bool)[codes]
 
-    uses = np.bincount(codes, minlength=len(parsed)).tolist()
-    spelling = _spellings(parsed, uses, trained.label_names)
+    owners, (parts, part_codes) = pieces["cell"].to_numpy(), _distinct(pieces["name"])
+    uses = np.bincount(part_codes, np.bincount(codes)[owners]).tolist()
+    spelling = _spellings(parts, uses, trained.label_names)
     names = sorted(set(spelling.values()))
     limits.check(len(names), limits.LABELS, "labels")
     notes = [f"Labels: {'lists' if is_lists else 'one class per row'} in column {column!r}."]
@@ -130,12 +136,11 @@ def _from_one_column(column: str, cells: pl.Series, first_row: int, options: Opt
             f"Commas are kept in class names; {option('list_separator', ',')} splits them."
         )
     separator = separator or trained.list_separator
+    labels = np.array([spelling.get(part) for part in parts], dtype=object)  # None for a blank
     if not is_lists:
-        classes = np.array([spelling[row[0]] if row else None for row in parsed], dtype=object)
-        return _Labels(classes[codes], names, "classes", blank, notes, separator)
-    parsed = [list(dict.fromkeys(spelling[name] for name in row)) for row in parsed]
-    y = _spread(parsed, codes)
-    return _Labels(y, names, "lists", _settle_blanks(blank, first_row, options), notes, separator)
+        return _Labels(labels[part_codes][codes], names, "classes", blank, notes, separator)
+    y = _spread(_lists(labels, part_codes, owners, len(written)), codes)
+    return _Labels(y, names, "lists", _settle_blanks(blank, row_numbers, options), notes, separator)
 
 
 def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
@@ -149,7 +154,17 @@ def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
     return [cell.strip() for cell in distinct], codes
 
 
-def _spread(lists: list[list[str]], codes: np.ndarray) -> list[list[str]]:
+def _lists(labels: np.ndarray, codes: np.ndarray, owners: np.ndarray, count: int) -> Iterator[Any]:
+    """For each of `count` cells, the labels of the pieces that it owns, each once."""
+    places = {label: place for place, label in enumerate(labels) if label is not None}
+    same = [places.get(label) for label in labels]
+    pairs = pl.DataFrame({"cell": owners, "label": pl.Series(same, dtype=pl.UInt32).gather(codes)})
+    owners, codes = pairs.drop_nulls().unique(maintain_order=True).to_numpy().T
+    flat, bounds = labels[codes].tolist(), np.searchsorted(owners, np.arange(count + 1)).tolist()
+    return (flat[start:stop] for start, stop in pairwise(bounds))
+
+
+def _spread(lists: Iterator[list[str]], codes: np.ndarray) -> list[list[str]]:
     """A list of its own for each row. The garbage collector would make this five times slower."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -162,15 +177,16 @@ def _spread(lists: list[list[str]], codes: np.ndarray) -> list[list[str]]:
 
 def _plain_integers(cells: list[str]) -> list[str]:
     """Among numbered classes, 1.0 is 1 and NaN is blank: pandas writes them so."""
-    numbers = [_WHOLE_NUMBER.fullmatch(cell) for cell in cells]
-    rest = [cell for cell, number in zip(cells, numbers, strict=True) if cell and not number]
-    if any(numbers) and all(re.match(MISSING, cell) and fold(cell) != "none" for cell in rest):
-        return [number[1] if number else "" for number in numbers]
+    rest = (cell for cell in cells if cell and not _WHOLE_NUMBER.fullmatch(cell))
+    if all(re.match(MISSING, cell) and fold(cell) != "none" for cell in rest):
+        numbers = [_WHOLE_NUMBER.fullmatch(cell) for cell in cells]
+        if any(numbers):
+            return [number[1] if number else "" for number in numbers]
     return cells
 
 
 def _refuse_measurements(column: str, cells: list[str], rows: int) -> None:
-    fractions = [cell for cell in cells if re.fullmatch(r"-?\d*\.\d+", cell)]
+    fractions = [cell for cell in cells if "." in cell and re.fullmatch(r"-?\d*\.\d+", cell)]
     if len(fractions) > max(20, rows / 2):
         raise MultilatError(
             f"Column {column!r} holds measurements such as {fractions[0]}, not classes. "
@@ -178,11 +194,11 @@ def _refuse_measurements(column: str, cells: list[str], rows: int) -> None:
         )
 
 
-def _spellings(rows: list[list[str]], uses: list[int], trained: list[str]) -> dict[str, str]:
+def _spellings(names: list[str], uses: list[int], trained: list[str]) -> dict[str, str]:
     """Map each name as written to training's spelling of it, or else to its commonest one."""
     counts: Counter[str] = Counter()
-    for names, count in zip(rows, uses, strict=True):
-        for name in names:
+    for name, count in zip(names, uses, strict=True):
+        if name:
             counts[name] += count
     chosen = {fold(name): name for name in trained}
     for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
@@ -191,13 +207,13 @@ def _spellings(rows: list[list[str]], uses: list[int], trained: list[str]) -> di
     return {name: name if name in exact else chosen[fold(name)] for name in counts}
 
 
-def _settle_blanks(blank: np.ndarray, first_row: int, options: Options) -> np.ndarray:
+def _settle_blanks(blank: np.ndarray, row_numbers: np.ndarray, options: Options) -> np.ndarray:
     """The rows to leave out, given those whose labels are blank."""
     meaning = options.blank or options.trained.blank
     if blank.any() and meaning is None:
         raise MultilatError(
             f"Labels are blank in {blank.sum():,} of the rows, first in row "
-            f"{first_row + blank.argmax():,}. If blank means that no label applies, give "
+            f"{row_numbers[blank.argmax()]:,}. If blank means that no label applies, give "
             f"{option('blank', 'none')}. If those rows were never labelled, leave them out with "
             f"{option('blank', 'skip')}."
         )

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from multilat.data.contents import Columns, Table, as_text
-from multilat.data.flags import holds_flags
+from multilat.data.flags import holds_flags, marked
 from multilat.data.layout import Layout
 from multilat.data.names import fold, match_names, select_columns
 from multilat.data.options import Options, option
@@ -22,6 +22,9 @@ _HOW = "with --labels (labels=): a name, names joined by commas, a glob or a ran
 _MOST_INTEGER_CLASSES = 30
 _MANY_MEASUREMENTS = 20  # so many, and no yes/no among them, come from an instrument or a model
 _STEM = re.compile(r"(?!(?:is|has)[\W_])[^\W\d_]+(?=[\W\d_])")
+_ATTRIBUTE_NAME = re.compile(r"(is|has)[\W_]")
+_COMPARED_ROWS = 20_000
+_SLIGHT_GAP = 0.3  # standard deviations, once a standard error is added
 _ID_NAME = re.compile(r"(.*[\W_])?id")
 
 
@@ -145,7 +148,28 @@ def _holds_no_feature(block: list[str], others: list[str], columns: Columns) -> 
         return sharing == len(block)
     measured = sum(not _holds_words(columns[name]) for name in rest)
     is_series = len(rest) > 1 and len(stems) == 1 and None not in stems  # as in x1, x2
-    return not measured or is_series or measured >= _MANY_MEASUREMENTS
+    if not measured:
+        return _go_together({name: columns[name] for name in block})
+    return is_series or measured >= _MANY_MEASUREMENTS
+
+
+def _go_together(flags: Columns) -> bool:
+    """Labels crowd each other out or come together. A flag that plainly does neither is in doubt.
+
+    For each flag, this compares how many others a row has with it and without it.
+    """
+    if len({bool(_ATTRIBUTE_NAME.match(fold(name))) for name in flags}) > 1:
+        return False
+    step = len(next(iter(flags.values()))) // _COMPARED_ROWS + 1
+    marks = [marked(cells.gather_every(step)) for cells in flags.values()]
+    counts = sum(marks, np.zeros(len(marks[0])))
+    for is_on in marks:
+        others, on, off = counts - is_on, is_on.sum(), (~is_on).sum()
+        if on and off:
+            gap = abs(others[is_on].mean() - others[~is_on].mean())
+            if gap < others.std() * (_SLIGHT_GAP - np.sqrt(1 / on + 1 / off)):
+                return False
+    return True
 
 
 def _stem(name: str) -> str | None:

@@ -6,6 +6,9 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
+
+import polars as pl
 
 from multilat.data.names import fold
 from multilat.data.options import NO_SEPARATOR, option
@@ -24,10 +27,10 @@ def find_separator(cells: Sequence[str], known: Collection[str], usual: str | No
 
     `known` are the folded names of training's labels, and `usual` is training's separator.
     """
-    cells = [cell for cell in cells if cell and fold(cell) not in known]
+    cells = [cell for cell in cells if cell and not (known and fold(cell) in known)]
     if usual == NO_SEPARATOR:
         return usual
-    bracketed = [cell for cell in cells if _BRACKETED.fullmatch(cell)]
+    bracketed = [cell for cell in cells if cell[0] in "[{(" and _BRACKETED.fullmatch(cell)]
     if 2 * len(bracketed) > len(cells) or any(cell[1] in "'\"]" for cell in bracketed):
         return BRACKETS
     for separator in filter(None, (usual, "|", ";", "；")):
@@ -43,6 +46,22 @@ def find_separator(cells: Sequence[str], known: Collection[str], usual: str | No
     if not known and len(spaced) >= _FEW and _recombination(cells, " ", known)[0] >= _MOSTLY:
         raise _list_or_class(spaced[0], " ")
     return None
+
+
+def split_cells(cells: list[str], separator: str | None, known: Collection[str]) -> pl.DataFrame:
+    """The pieces in order: each one's "name", perhaps blank or padded, and the place of its "cell".
+
+    A cell that is one of the `known` folded names stays whole.
+    """
+    if separator in (None, NO_SEPARATOR):
+        return pl.DataFrame({"name": cells}, {"name": pl.String}).with_row_index("cell")
+    if separator == BRACKETS or any(fold(separator) in name for name in known):
+        lists = [split_cell(cell, None if fold(cell) in known else separator) for cell in cells]
+        owners = [place for place, names in enumerate(lists) for _ in names]
+        pieces = {"cell": owners, "name": list(chain.from_iterable(lists))}
+        return pl.DataFrame(pieces, {"cell": pl.UInt32, "name": pl.String})
+    names = pl.Series("name", cells, pl.String).str.split(separator)
+    return names.to_frame().with_row_index("cell").explode("name")
 
 
 def split_cell(cell: str, separator: str | None) -> list[str]:

@@ -42,7 +42,7 @@ def dataset_from_matrix(matrix: Matrix, options: Options) -> Dataset:
     if not options.labelled:
         return dataset
     if isinstance(matrix.y, dict):
-        return with_labels(dataset, matrix.y, 1, options)
+        return with_labels(dataset, matrix.y, options)
     y, label_names, form = _labels(matrix, options)
     if matrix.label_names:
         notes = [flags_note(matrix.label_names), *notes]

@@ -33,6 +33,7 @@ _BY_FIRST_BYTES = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
     rb"\0\0[\x08-\x0e][\x01-\x04]": "idx",
 }
+_SAFETENSORS = rb'.{4}\0{4}\{"'
 _BY_FIRST_LINES = {
     r"(?i)(?:\s*+%.*+)*+\s*+@(?:relation|attribute)": "arff",
     r"(?:.*+\n){0,20}?(?:.*[ \t])?__label__": "fasttext",
@@ -98,6 +99,11 @@ def blaming(name: str) -> Iterator[None]:
 def _format(path: Path, options: Options) -> str:
     if not (start := streams.first_bytes(path, 200)):
         raise MultilatError("It is empty. Check the step that made it.")
+    if re.match(_SAFETENSORS, start, re.DOTALL):
+        raise MultilatError(
+            "It is a saved model, not data. Give a file of rows here; commands that take both "
+            "want the model first, as in: multilat predict MODEL DATA."
+        )
     for magic, name in _BY_FIRST_BYTES.items():
         if re.match(magic, start, re.DOTALL):
             return name

@@ -16,6 +16,7 @@ from typing import IO, Any
 import chardet
 from xopen import xopen
 
+from multilat.atomic import scratch_folder
 from multilat.data import limits
 from multilat.data.options import option
 from multilat.errors import MultilatError, listing
@@ -153,10 +154,18 @@ def pipe(path: Path) -> Path:
 @lru_cache(maxsize=1)
 def _spooled(stream: IO[bytes]) -> Path:
     """A pipe can be read only once, so keep its contents on disk until the program ends."""
-    with tempfile.NamedTemporaryFile(prefix="multilat", delete=False) as copy:
-        atexit.register(Path(copy.name).unlink, missing_ok=True)
-        shutil.copyfileobj(stream, copy)
-    return Path(copy.name)
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
+    path = until_exit.enter_context(scratch_folder(Path(tempfile.gettempdir()))) / "piped"
+    try:
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+    except OSError as error:
+        raise MultilatError(
+            f"Cannot keep the piped data in {tempfile.gettempdir()}: {error.strerror}. "
+            "Give it as a file, or set TMPDIR to a folder with more room."
+        ) from error
+    return path
 
 
 def _unzipped_size(path: Path) -> int:

@@ -1,6 +1,5 @@
 """Write blocks of rows as CSV, JSON, Parquet or Excel."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -79,13 +78,12 @@ def _flat_columns(frame: pl.DataFrame) -> Iterator[pl.Series]:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
     """Blocks wait on disk, as a later one may widen a column's type."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".multilat") as folder:
-        blocks = []
-        for index, frame in enumerate(frames):
-            frame.write_ipc(block := Path(folder, f"{index}.arrow"))
-            blocks.append(pl.scan_ipc(block, glob=False))
-        rows = pl.concat(blocks or [pl.LazyFrame()], how="vertical_relaxed")
-        rows.sink_parquet(path, metadata=metadata or None)
+    blocks = []
+    for index, frame in enumerate(frames):
+        frame.write_ipc(block := path.with_name(f"{index}.arrow"))
+        blocks.append(pl.scan_ipc(block, glob=False))
+    rows = pl.concat(blocks or [pl.LazyFrame()], how="vertical_relaxed")
+    rows.sink_parquet(path, metadata=metadata or None)
 
 
 def _write_excel(frames: Iterable[pl.DataFrame], path: Path) -> None:
@@ -97,6 +95,7 @@ def _write_excel(frames: Iterable[pl.DataFrame], path: Path) -> None:
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
         "nan_inf_to_errors": True,
         "remove_timezone": True,
+        "tmpdir": path.parent,
     }
     try:
         with Workbook(path, settings) as workbook:

@@ -39,11 +39,11 @@ def dataset_from_table(table: Table, options: Options) -> Dataset:
     )
     X = as_trained(pl.DataFrame(features.columns), options.like)
     notes = [*table.notes, *notes, *features.notes]
-    dataset = Dataset(X, None, [], list(columns), layout, notes)
+    dataset = Dataset(X, None, [], list(columns), layout, notes, table.row_numbers)
     if not options.labelled:
         return dataset
     labels = {name: table.columns[name] for name in label_columns}
-    dataset = with_labels(dataset, labels, table.first_row, options)
+    dataset = with_labels(dataset, labels, options)
     if table.label_names:
         names = sorted({*dataset.label_names, *table.label_names})
         layout = replace(dataset.layout, label_names=names)

@@ -1,10 +1,8 @@
 """Write the parts of a split."""
 
-import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from multilat.atomic import atomic_path
 from multilat.data.dataset import Dataset
@@ -17,12 +15,7 @@ def write_together(parts: Mapping[Path, Dataset]) -> None:
     with ExitStack() as stack:
         for path, dataset in parts.items():
             scratch = stack.enter_context(atomic_path(path))
-            # Under its own name, because the suffixes say the format.
-            with TemporaryDirectory(dir=scratch.parent, prefix=".multilat") as folder:
-                draft = Path(folder, path.name)
-                try:
-                    write_dataset(dataset, draft)
-                except MultilatError as error:
-                    raise MultilatError(str(error).replace(str(draft), str(path))) from error
-                shutil.copymode(scratch, draft)
-                draft.replace(scratch)
+            try:
+                write_dataset(dataset, scratch)
+            except MultilatError as error:
+                raise MultilatError(str(error).replace(str(scratch), str(path))) from error

@@ -112,16 +112,17 @@ def _holds_name_lists(y: Any) -> bool:
     is_objects = isinstance(y, np.ndarray) and y.dtype == object and y.ndim == 1
     if not (is_objects or isinstance(y, list | tuple)):
         return False
-    if not any(isinstance(row, _COLLECTIONS) for row in y):
+    is_collection = [issubclass(kind, _COLLECTIONS) for kind in set(map(type, y))]
+    if not any(is_collection):
         return False
-    for index, row in enumerate(y):
-        if not isinstance(row, _COLLECTIONS):
-            raise MultilatError(
-                f"y[{index}] is {row!r}, but other rows are lists. Make it a list too; "
-                "[] means no labels."
-            )
+    if not all(is_collection):
+        index = next(index for index, row in enumerate(y) if not isinstance(row, _COLLECTIONS))
+        raise MultilatError(
+            f"y[{index}] is {y[index]!r}, but other rows are lists. Make it a list too; "
+            "[] means no labels."
+        )
     return (
-        len({len(row) for row in y}) > 1
+        len(set(map(len, y))) > 1
         or len(y[0]) == 0
         or isinstance(y[0], set | frozenset)
         or isinstance(next(iter(y[0])), str)
@@ -131,6 +132,10 @@ def _holds_name_lists(y: Any) -> bool:
 def _would_be_coerced(y: Any) -> bool:
     """NumPy would turn a NaN or a 1 among strings into the class "nan" or "1"."""
     return isinstance(y, list | tuple) and len({isinstance(value, str) for value in y}) > 1
+
+
+def _are_strings(values: Any) -> bool:
+    return set(map(type, values)) <= {str}
 
 
 def _is_blank(value: Any) -> bool:
@@ -165,8 +170,8 @@ def _sorted_names(values: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
 
 def _from_lists(lists: Any) -> tuple[LabelSpace, sparse.csr_array]:
     values = list(chain.from_iterable(lists))
-    rows = np.repeat(np.arange(len(lists)), [len(row) for row in lists])
-    if any(_is_blank(value) for value in values if not isinstance(value, str)):
+    rows = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), dtype=np.intp))
+    if not _are_strings(values) and any(map(_is_blank, values)):
         row = rows[list(map(_is_blank, values)).index(True)]
         raise MultilatError(f"y[{row}] holds a missing value. Remove it; [] means no labels.")
     names, codes = _sorted_names(values)
@@ -193,7 +198,7 @@ def _from_classes(values: np.ndarray, allow_blank: bool) -> tuple[LabelSpace, sp
 
 def blanks(values: np.ndarray) -> np.ndarray:
     """Which values are missing: None, NaN, infinity, NaT or pandas' NA."""
-    if values.dtype == object:
+    if values.dtype == object and not _are_strings(values.flat):
         return np.vectorize(_is_blank, otypes=[bool])(values)
     return ~np.isfinite(values) if values.dtype.kind in "fmM" else np.zeros(values.shape, bool)
 

@@ -29,12 +29,10 @@ def write_model(model: Model, path: str | os.PathLike[str], diagnostics: bool = 
     }
     metadata |= {_VERSION_KEY: str(FORMAT_VERSION), "checksum": _checksum(metadata, arrays)}
     with atomic_path(path) as scratch:
-        mode = scratch.stat().st_mode
         try:
             save_file(arrays, scratch, metadata)
         except SafetensorError as error:
             raise MultilatError(f"Cannot write {path}: {error}") from error
-        scratch.chmod(mode)  # safetensors replaces the file with one that only its owner may read
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:

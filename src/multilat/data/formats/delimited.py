@@ -60,16 +60,18 @@ def _is_plain_utf8(path: Path, options: Options) -> bool:
 
 def _blocks(path: Path, plan: Plan, options: Options) -> Iterator[Table]:
     with streams.open_text(path, options.encoding) as text:
-        line, row = plan.lines_before_data, 1
+        line, row, blanks_before = plan.lines_before_data, 1, 0
         for _ in range(line):
             streams.read_line(text)
         while block := _next_block(text, plan, options.block_bytes):
             frame, lines = _parse_whole_rows(block, plan), block.count("\n")
+            blanks: list[int] = []
             if frame is None:
-                frame, lines = _parse_carefully(block, text, plan, line)
+                frame, lines, blanks = _parse_carefully(block, text, plan, line)
             if len(frame):
-                yield _table(frame, plan, path, row)
-            line, row = line + lines, row + len(frame)
+                skipped = blanks_before + np.searchsorted(blanks, np.arange(len(frame)), "right")
+                yield _table(frame, plan, path, row, skipped)
+            line, row, blanks_before = line + lines, row + len(frame), blanks_before + len(blanks)
         if row == 1:
             yield _table(pl.DataFrame(schema=plan.schema), plan, path, row)
 
@@ -90,13 +92,15 @@ def _leaves_quote_open(text: str, dialect: Dialect) -> bool:
     return dialect.quoted and '"' in text and text.count('"') % 2 == 1
 
 
-def _table(frame: pl.DataFrame, plan: Plan, path: Path, first_row: int) -> Table:
+def _table(frame: pl.DataFrame, plan: Plan, path: Path, first_row: int, skipped: Any = 0) -> Table:
+    """`skipped` counts the blank lines before each row."""
     return Table(
         named(plan.header.names, map(formulas.unescape, frame)),
         plan.header.notes if first_row == 1 else [],
         decimal=None if plan.dialect.delimiter == ";" else ".",
         folder=path.parent,
         first_row=first_row,
+        sheet_rows=plan.header.rows_before_data + first_row + np.arange(len(frame)) + skipped,
     )
 
 
@@ -144,14 +148,17 @@ def _delimiters(path: Path, plan: Plan) -> int:
     return int(count) - plan.delimiters_before_data
 
 
-def _parse_carefully(block: str, rest: IO[str], plan: Plan, line: int) -> tuple[pl.DataFrame, int]:
-    """The rows that start in the block, and the number of lines that they take."""
+def _parse_carefully(
+    block: str, rest: IO[str], plan: Plan, line: int
+) -> tuple[pl.DataFrame, int, list[int]]:
+    """The rows that start in the block, how many lines they take, and those that follow a blank."""
     lines, width = io.StringIO(block).readlines(), len(plan.schema)
     needed = max(
         (i + 1 for i, n in enumerate(plan.header.names) if "Unnamed: " not in n), default=0
     )
     reader = plan.dialect.reader(chain(lines, streams.lines(rest)))
-    rows = []
+    rows: list[list[str]] = []
+    blanks = []
     while reader.line_num < len(lines):
         start = line + reader.line_num + 1
         try:
@@ -163,6 +170,7 @@ def _parse_carefully(block: str, rest: IO[str], plan: Plan, line: int) -> tuple[
             ) from error
         if len(row) != width:
             if width > 1 and not "".join(row).strip():
+                blanks.append(len(rows))
                 continue
             if (row and len(row) < needed) or "".join(row[width:]).strip():
                 raise MultilatError(
@@ -173,7 +181,7 @@ def _parse_carefully(block: str, rest: IO[str], plan: Plan, line: int) -> tuple[
             row = (row + [""] * width)[:width]
         rows.append(row)
     frame = pl.DataFrame(rows, schema=dict.fromkeys(plan.schema, pl.String), orient="row")
-    return _with_numbers(frame.select(pl.all().replace("", None)), plan), reader.line_num
+    return _with_numbers(frame.select(pl.all().replace("", None)), plan), reader.line_num, blanks
 
 
 def _with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:

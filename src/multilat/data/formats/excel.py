@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -25,16 +26,20 @@ def read(path: Path, options: Options) -> Table:
         _check_extent(path)
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-    sheet, rows, others = _choose_sheet(workbook, options)
+    sheet, others = _choose_sheet(workbook, options)
+    rows = sheet.to_python()
     header = find_header([[_text(cell) or "" for cell in row] for row in rows[:_HEAD_ROWS]])
     body = rows[header.rows_before_data :]
     columns = (_column([row[index] for row in body]) for index in range(len(header.names)))
-    notes = [f"Read the sheet {sheet!r}, not {listing(others)}."] if others else []
-    table = Table(named(header.names, columns), notes + header.notes, folder=path.parent)
+    notes = [f"Read the sheet {sheet.name!r}, not {listing(others)}."] if others else []
+    numbers = sheet.start[0] + header.rows_before_data + 1 + np.arange(len(body))
+    table = Table(
+        named(header.names, columns), notes + header.notes, folder=path.parent, sheet_rows=numbers
+    )
     return without_padding(table, options)
 
 
-def _choose_sheet(workbook: CalamineWorkbook, options: Options) -> tuple[str, list[Any], list[str]]:
+def _choose_sheet(workbook: CalamineWorkbook, options: Options) -> tuple[Any, list[str]]:
     """The sheet named after the split, or else the one with the most cells."""
     sheets = {
         sheet.name: workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -45,7 +50,7 @@ def _choose_sheet(workbook: CalamineWorkbook, options: Options) -> tuple[str, li
     if not sizes:
         raise MultilatError("It is empty. Give a workbook with column names and rows.")
     best = max(sizes, key=lambda name: (fold(name) == options.split, sizes[name]))
-    return best, sheets[best].to_python(), [name for name in sizes if name != best]
+    return sheets[best], [name for name in sizes if name != best]
 
 
 def _check_extent(path: Path) -> None:
