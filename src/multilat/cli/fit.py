@@ -58,7 +58,9 @@ def fit(
     splitting: Splitting,
 ) -> None:
     """Learn from labelled rows, and say how well the model will do."""
+    from multilat.jobs.origin import Origin
     from multilat.jobs.scoring import unseen_labels
+    from multilat.models.file import write_model
 
     check_model_output(output, data, test)
     _check_exists(test)
@@ -72,7 +74,8 @@ def fit(
             results["test"], test_notes = evaluate_file(model, test, reading, after_fit=True)
             notes += test_notes
         if output:
-            estimator.save(output, bundle=bundle)
+            kept = Origin(data, given(reading), given(splitting)).recorded_in(model, output)
+            write_model(kept.bundled() if bundle else kept, output)
         if tracker:
             tracker.fitted(model)
             tracker.results({name.replace(" ", "_"): results[name].metrics for name in results})

@@ -121,8 +121,8 @@ class Model:
         if rule == self.decision.rule:
             return self
         held_out = self.diagnostics.held_out if self.diagnostics else None
-        count, exclusive = len(self.labels.names), self.labels.exclusive
-        decision = tune_decision(rule, held_out, count, exclusive, self.cardinality_cut)
+        names, exclusive = self.labels.names, self.labels.exclusive
+        decision = tune_decision(rule, held_out, len(names), exclusive, self.cardinality_cut, names)
         return replace(self, decision=decision, settings=self.settings | rule.as_settings())
 
     def on(self, device: str = HOST) -> "Model":

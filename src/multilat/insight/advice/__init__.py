@@ -1,0 +1,1 @@
+"""Diagnose a fit, suggest what to change, and measure whether it helps."""

@@ -1,0 +1,111 @@
+"""A method with its settings: what a suggestion changes, and what a refit needs."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from multilat.decoding.rules import F1_GOALS, Rule
+from multilat.errors import MultilatError
+from multilat.features.inputs import column_name
+from multilat.insight.advice.records import Changes
+from multilat.models.mlm import DECODERS
+from multilat.models.model import Model
+from multilat.neural.prediction import OwnModule
+
+RULE = ("threshold", "min_labels", "max_labels", "top_k")
+METHODS = ("auto", *(f"{decoder}-mlm" for decoder in DECODERS), "correlation-ridge", "neural")
+
+_SHARED = (*RULE, "column_kinds", "encoder", "memory")
+# A model file may come from anyone, so it has no say in what is written or where code runs.
+_NEVER_KEPT = ("checkpoint", "module", "device", "decoder")
+_FAMILIES = {
+    "AutoClassifier": ("auto", "learners.auto:AutoLearner"),
+    "MLMClassifier": ("mlm", "learners.mlm:MLMLearner"),
+    "CorrelationRidgeClassifier": (
+        "correlation-ridge",
+        "learners.correlation_ridge:CorrelationRidgeLearner",
+    ),
+    "NeuralClassifier": ("neural", "neural:NeuralClassifier"),
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`method` is as for `--method`. `settings` has only those that are not at their default."""
+
+    method: str
+    settings: dict[str, Any]
+    has_own_module: bool = False
+
+    @classmethod
+    def of(cls, model: Model) -> "Setup":
+        family = _FAMILIES.get(model.estimator, ("",))[0]
+        method = f"{model.settings.get('decoder')}-mlm" if family == "mlm" else family
+        if method not in METHODS:
+            raise MultilatError("The model's method is unknown to this multilat. Upgrade it.")
+        names, kinds = list(model.encoder.kinds), model.settings.get("column_kinds") or {}
+        named = {column_name(key, names): kind for key, kind in kinds.items()}
+        settings = model.settings | {"column_kinds": named or None}
+        return cls(method, {}, isinstance(model.regression, OwnModule))._with(settings)
+
+    @property
+    def family(self) -> str:
+        return family_of(self.method)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.estimator().get_params()
+
+    @property
+    def rule(self) -> Rule:
+        parameters = self.parameters
+        return Rule.parse(*(parameters[name] for name in RULE))
+
+    def changed(self, changes: Changes) -> "Setup":
+        """Another kind of method keeps only the settings that all of them have."""
+        method, kept = changes.get("method", self.method), self.settings
+        is_kin = family_of(method) == self.family
+        if not is_kin:
+            kept = {name: kept[name] for name in kept if name in _SHARED}
+        if changes.keys() & RULE:  # top-k leaves no room for a threshold or limits
+            kept = kept | {"top_k": None}
+        return Setup(method, {}, self.has_own_module and is_kin)._with(kept | changes)
+
+    def fits_like(self, other: "Setup") -> bool:
+        """Whether the two differ at most in the decision rule, and so can share a fit."""
+        return self.method == other.method and self._fitting() == other._fitting()
+
+    def estimator(self, **more: Any) -> Any:
+        place = dict(_FAMILIES.values())[self.family]
+        own = {"decoder": self.method.removesuffix("-mlm")} if self.family == "mlm" else {}
+        return resolve_name(f"multilat.estimators.{place}")(**own | self.settings | more)
+
+    def check(self) -> None:
+        """Refuse settings that do not go together."""
+        rule = self.rule
+        if self.family != "neural":
+            return
+        from multilat.estimators.neural_checks import checked_settings
+
+        is_tuned = rule.goal not in (*F1_GOALS, "probability")
+        if checked_settings(self.parameters).validation == 0 and is_tuned:
+            raise MultilatError("The rule needs held-out scores, and validation is 0.")
+
+    def _fitting(self) -> dict[str, Any]:
+        return {name: value for name, value in self.settings.items() if name not in RULE}
+
+    def _with(self, settings: dict[str, Any]) -> "Setup":
+        defaults = self.parameters
+        plain = {
+            name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            for name, value in settings.items()
+            if name in defaults and name not in _NEVER_KEPT
+        }
+        given = {name: value for name, value in plain.items() if value != defaults[name]}
+        return Setup(self.method, given, self.has_own_module)
+
+
+def family_of(method: str) -> str:
+    return "mlm" if method.endswith("-mlm") else method
