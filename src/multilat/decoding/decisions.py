@@ -1,11 +1,14 @@
 """Turn probabilities into labels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from multilat.decoding.rules import Rule
+from multilat.linalg.arrays import is_traced
+from multilat.linalg.traced.array import Traced, is_uniform
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,45 @@ class Decision:
         self, probabilities: np.ndarray, label_counts: np.ndarray | None = None
     ) -> sparse.csr_array:
         """The chosen labels as a 0/1 matrix. Among equal scores, the earlier label goes first."""
+        places = np.flatnonzero(self.mask(probabilities, label_counts))
+        return _as_sparse(np.ones(len(places), bool), places, probabilities.shape)
+
+    def mask(self, probabilities: np.ndarray, label_counts: np.ndarray | None = None) -> np.ndarray:
+        """The same choice as a dense array."""
+        if self.fewest == self.most and is_uniform(self.thresholds):
+            return _best(probabilities, self.most, self.most)
         chosen = probabilities >= self.thresholds
-        counts = chosen.sum(axis=1, dtype=np.int32)
+        # The most labels that a row can be brought to.
+        depth = self.most if self.most < len(self.thresholds) or self.row_counts else self.fewest
+        if not depth:
+            return chosen
+        counts = np.sum(chosen, axis=1, dtype=np.int32)
         wanted = label_counts if self.row_counts and label_counts is not None else counts
         wanted = np.minimum(np.maximum(wanted, self.fewest), self.most)
-        if (off := np.flatnonzero(wanted != counts)).size:
+
+        def brought_to_wanted(rows: slice | np.ndarray) -> np.ndarray:
             # Labels over their threshold stay if a row needs more, and compete if it has too many.
-            scores, over, short = probabilities[off], chosen[off], (wanted > counts)[off, None]
+            scores, over, short = probabilities[rows], chosen[rows], (wanted > counts)[rows, None]
             merit = np.where(short, np.where(over, 2, scores), np.where(over, scores, -1))
-            chosen[off] = best_of_rows(merit, wanted[off])
-        places = np.flatnonzero(chosen)
-        return _as_sparse(np.ones(len(places), bool), places, chosen.shape)
+            return _best(merit, wanted[rows], depth)
+
+        if is_traced(chosen):
+            return np.where((wanted == counts)[:, None], chosen, brought_to_wanted(slice(None)))
+        if (off := np.flatnonzero(wanted != counts)).size:
+            chosen[off] = brought_to_wanted(off)
+        return chosen
+
+
+def _best(scores: Any, counts: Any, depth: int) -> Any:
+    """`best_of_rows`, for counts of at most `depth`. A trace cannot skip rows, so it ranks all."""
+    if not isinstance(scores, Traced):
+        return best_of_rows(scores, counts)
+    width = scores.shape[1]
+    if depth == 1 and not is_traced(counts):
+        return np.argmax(scores, axis=1, keepdims=True) == np.arange(width)
+    leaders = scores.leading(depth)
+    marks = np.arange(depth) < counts[:, None] if is_traced(counts) else np.ones_like(leaders)
+    return scores.zero_rows(width, np.int32).added_at(leaders, marks) > 0
 
 
 def best_of_rows(scores: np.ndarray, counts: np.ndarray | int) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.linalg import pinvh
 
 from multilat.decoding.scores import Scores, as_probabilities, sigmoid
 from multilat.labels.sets import LabelSets
-from multilat.linalg.arrays import Array, like, namespace, to_numpy
+from multilat.linalg.arrays import Array, Matrix, like, lookup, namespace, to_numpy
 from multilat.linalg.products import sparse_product
 
 _TINY = 1e-300
@@ -48,6 +48,9 @@ class Decoder:
     def _nearest(self, distances: Array) -> np.ndarray:
         return to_numpy(namespace(distances).argmin(distances, axis=1))
 
+    def _sizes(self, sets: np.ndarray) -> np.ndarray:
+        return lookup(self.sets.sizes, sets)
+
 
 @dataclass(frozen=True)
 class WeightedMean(Decoder):
@@ -67,9 +70,13 @@ class WeightedMean(Decoder):
 class Nearest(Decoder):
     """NN-MLM: the label set with the least estimated distance."""
 
+    @cached_property
+    def _members(self) -> Matrix:
+        return self.sets.members.astype(bool)
+
     def _locate(self, outputs: Array, distances: Array, share: Array | None) -> tuple[Array, Array]:
         nearest = self._nearest(distances)
-        return like(self.sets.members[nearest], outputs), self.sets.sizes[nearest]
+        return like(lookup(self._members, nearest), outputs), self._sizes(nearest)
 
 
 @dataclass(frozen=True)
@@ -94,16 +101,17 @@ class LeastSquares(Decoder):
         xp = namespace(outputs)
         offsets, levers, unspanned = self._geometry
         nearest, total = self._nearest(distances), float(self.sets.counts.sum())
-        offset, lever = like(offsets[nearest], outputs), like(levers[nearest], outputs)
+        offset, lever = (like(lookup(table, nearest), outputs) for table in (offsets, levers))
         g = (like(self.sets.sizes, outputs) - outputs**2) / 2
         weighted = g * like(self.sets.counts, outputs)
         centred = -(weighted @ like(levers, outputs))
-        gap = xp.sum(weighted, axis=1) / total - g[np.arange(len(nearest)), nearest]
+        own = xp.take_along_axis(g, xp.argmin(distances, axis=1, keepdims=True), axis=1)
+        gap = xp.sum(weighted, axis=1) / total - own[:, 0]
         step = (gap - xp.sum(offset * centred, axis=1)) / (
             1 / total + xp.sum(offset * lever, axis=1)
         )
         located = centred + lever * step[:, None] + like(unspanned, outputs)
-        return _squash(located), self.sets.sizes[nearest]
+        return _squash(located), self._sizes(nearest)
 
 
 @dataclass(frozen=True)
@@ -122,7 +130,7 @@ class PerLabel(Decoder):
         constant = f * (1 - f) * (b**2 - a**2 + 2 * f - 1)
         root = _largest_root(linear, xp.abs(constant))
         located = xp.where(constant > 0, f - root, f + root)
-        return _squash(located), self.sets.sizes[self._nearest(distances)]
+        return _squash(located), self._sizes(self._nearest(distances))
 
 
 def _largest_root(p: Array, q: Array) -> Array:

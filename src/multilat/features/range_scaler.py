@@ -6,7 +6,15 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.arrays import (
+    Matrix,
+    densify,
+    is_sparse,
+    is_traced,
+    minus_row,
+    of_columns,
+    with_values,
+)
 
 # Squares of larger values could overflow. Such a row is far from every reference anyway.
 _FARTHEST = 1e100
@@ -36,19 +44,23 @@ class RangeScaler:
         return cls(low, half_span, sparse.issparse(matrix))
 
     def __call__(self, matrix: Matrix) -> Matrix:
-        if not self.is_sparse:
+        if self.is_sparse and not is_traced(matrix):
+            matrix = sparse.csr_array(matrix)
+        if not (self.is_sparse and is_sparse(matrix)):
             return _scaled(
                 np.divide(densify(matrix), 2, dtype=np.float64) - self.low / 2, self.half_span
             )
-        matrix = sparse.csr_array(matrix).astype(np.float64)
+        matrix = matrix.astype(np.float64)
         if self.low.any():
-            matrix -= sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array([self.low])
-        matrix.data = _scaled(matrix.data / 2, self.half_span[matrix.indices])
-        return matrix
+            matrix = minus_row(matrix, self.low)
+        return with_values(matrix, _scaled(matrix.data / 2, of_columns(self.half_span, matrix)))
 
 
 def _scaled(half_offsets: np.ndarray, half_span: np.ndarray) -> np.ndarray:
-    scaled = (half_offsets != 0).astype(np.float64)
+    """May overwrite the offsets."""
+    is_constant = half_span == 0
+    if is_traced(is_constant) or is_constant.any():
+        half_offsets = np.where(is_constant, half_offsets != 0, half_offsets)
     with np.errstate(over="ignore"):
-        np.divide(half_offsets, half_span, out=scaled, where=half_span > 0)
-    return np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
+        half_offsets /= np.where(is_constant, 1, half_span)
+    return np.clip(half_offsets, -_FARTHEST, _FARTHEST, out=half_offsets)

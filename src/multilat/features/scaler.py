@@ -7,7 +7,16 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.arrays import (
+    Matrix,
+    densify,
+    is_sparse,
+    is_traced,
+    lookup,
+    of_columns,
+    sparse_beside,
+    with_values,
+)
 from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
 from multilat.linalg.products import unit_rows
 
@@ -43,12 +52,11 @@ class Curve:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         values = np.clip(values, self.knots[:, 0], self.knots[:, -1])
         # A binary search in all columns at once, for the last knot that the value reaches.
-        place = np.broadcast_to(np.arange(0, self.knots.size, KNOTS), values.shape)
+        knots, place = self.knots.ravel(), np.arange(0, self.knots.size, KNOTS)
         for step in KNOTS >> np.arange(1, KNOTS.bit_length()):
-            place = place + step * (values >= self.knots.take(place + step))
-        return self.levels.take(place) + (values - self.knots.take(place)) * self._slopes.take(
-            place
-        )
+            place = place + step * (values >= lookup(knots, place + step))
+        rise = (values - lookup(knots, place)) * lookup(self._slopes.ravel(), place)
+        return lookup(self.levels.ravel(), place) + rise
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,10 @@ class Scaler:
         return replace(self, weights=weights.astype(self.dtype))
 
     def __call__(self, matrix: Matrix) -> Matrix:
+        if is_traced(matrix):  # all at once, and dense columns stay dense
+            stays_sparse = self.is_sparse and is_sparse(matrix)
+            scaled = self._sparse(matrix) if stays_sparse else self._dense(densify(matrix))
+            return scaled.astype(self.dtype)
         if self.is_sparse:
             return self._sparse(sparse.csr_array(matrix))
         scaled = np.empty((matrix.shape[0], self.width), dtype=self.dtype)
@@ -97,8 +109,10 @@ class Scaler:
         return scaled
 
     def _dense(self, matrix: np.ndarray) -> np.ndarray:
-        if len(self.factors):
-            others = _bounded(matrix[:, self._others], self.factors)
+        if not len(self.measures):
+            matrix = _bounded(_known(matrix), self.factors).astype(self.dtype, copy=False)
+        elif len(self.factors):
+            others = _bounded(_known(matrix[:, self._others]), self.factors)
             matrix = np.hstack([self._measured(matrix[:, self.measures]), others], dtype=self.dtype)
         else:
             matrix = self._measured(matrix)
@@ -110,23 +124,28 @@ class Scaler:
 
     def _sparse(self, matrix: sparse.csr_array) -> sparse.csr_array:
         others = matrix[:, self._others] if len(self.measures) else matrix
-        values = _bounded(others.data, self.factors[others.indices]).astype(self.dtype)
-        scaled = sparse.csr_array((values, others.indices, others.indptr), shape=others.shape)
+        values = _bounded(_known(others.data), of_columns(self.factors, others))
+        scaled = with_values(others, values.astype(self.dtype))
         if len(self.measures):
-            measured = sparse.csr_array(self._measured(matrix[:, self.measures].toarray()))
-            scaled = sparse.hstack([measured, scaled], format="csr")
+            scaled = sparse_beside([self._measured(matrix[:, self.measures].toarray()), scaled])
         if self.weights is not None:
-            scaled.data *= self.weights[scaled.indices]
+            scaled = with_values(scaled, scaled.data * of_columns(self.weights, scaled))
         return unit_rows(scaled) if self.unit else scaled
 
     def _measured(self, values: np.ndarray) -> np.ndarray:
         missing = np.isnan(values)
-        curved = self.curve(np.where(missing, self.fill, values) if missing.any() else values)
+        curved = self.curve(_filled(values, missing, self.fill))
         return np.hstack([curved, missing[:, self.gappy]], dtype=self.dtype)
+
+
+def _filled(values: np.ndarray, missing: np.ndarray, fill: np.ndarray | int) -> np.ndarray:
+    return np.where(missing, fill, values) if is_traced(values) or missing.any() else values
+
+
+def _known(values: np.ndarray) -> np.ndarray:
+    return _filled(values, np.isnan(values), 0)
 
 
 def _bounded(values: np.ndarray, factors: np.ndarray | float) -> np.ndarray:
     with np.errstate(over="ignore"):
-        scaled = np.clip(values * factors, -_FARTHEST, _FARTHEST)
-    scaled[np.isnan(scaled)] = 0
-    return scaled
+        return np.clip(values * factors, -_FARTHEST, _FARTHEST)

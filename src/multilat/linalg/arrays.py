@@ -1,6 +1,7 @@
 """Devices, and moving arrays between them.
 
 Dense arrays are NumPy arrays or PyTorch tensors. Sparse matrices are always SciPy's, on the host.
+For export, a `Traced` stands in for a NumPy array and `Entries` for a sparse matrix.
 """
 
 import re
@@ -11,6 +12,8 @@ from array_api_compat import array_namespace, is_torch_array
 from scipy import sparse
 
 from multilat.errors import MultilatError, import_extra
+from multilat.linalg.traced.array import Traced, is_uniform
+from multilat.linalg.traced.entries import Entries
 
 Array = Any  # a NumPy array or a PyTorch tensor
 Matrix = Any  # a NumPy array or a SciPy CSR array
@@ -22,6 +25,14 @@ TORCH_ON_HOST = "torch"
 def namespace(array: Array) -> Any:
     """The array API module for `array`. NumPy follows the standard without a wrapper."""
     return array_namespace(array) if is_torch_array(array) else np
+
+
+def is_traced(matrix: Matrix) -> bool:
+    return isinstance(matrix, Traced | Entries)
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return sparse.issparse(matrix) or isinstance(matrix, Entries)
 
 
 def check_device(device: str) -> None:
@@ -58,8 +69,9 @@ def on_device(array: Array, device: str) -> Array:
 
 def like(values: Array | Matrix, other: Array) -> Array:
     """`values` as a dense array with the device and number type of `other`."""
-    if sparse.issparse(values):
-        values = values.toarray()
+    values = densify(values)
+    if isinstance(values, Traced):
+        return values.astype(other.dtype)
     if not is_torch_array(other):
         return np.asarray(values, dtype=other.dtype)
     return namespace(other).asarray(_writable(values), dtype=other.dtype, device=other.device)
@@ -70,7 +82,40 @@ def to_numpy(array: Array) -> np.ndarray:
 
 
 def densify(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix.toarray() if is_sparse(matrix) else matrix
+
+
+def lookup(table: Matrix, places: Array) -> Matrix:
+    """table[places], for a table on the host."""
+    if not isinstance(places, Traced):
+        return table[places] if sparse.issparse(table) else table.take(places, axis=0)
+    return places.looked_up_in(densify(table))
+
+
+def of_columns(table: np.ndarray, matrix: sparse.csr_array) -> Array:
+    """Each stored value's entry in a table of the columns, or one number that does for all."""
+    return table[0] if is_traced(matrix) and is_uniform(table) else lookup(table, matrix.indices)
+
+
+def with_values(matrix: sparse.csr_array, values: Array) -> sparse.csr_array:
+    """Other values in the same places."""
+    if isinstance(matrix, Entries):
+        return Entries(matrix.indices, values, matrix.width)
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def minus_row(matrix: sparse.csr_array, row: np.ndarray) -> sparse.csr_array:
+    """Only the columns where `row` is not 0 fill up."""
+    if isinstance(matrix, Entries):
+        return matrix.minus_row(row)
+    return matrix - sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array([row])
+
+
+def sparse_beside(parts: list[Matrix]) -> sparse.csr_array:
+    """Dense and sparse blocks of columns as one sparse matrix."""
+    if is_traced(parts[0]):
+        return Entries.beside(parts)
+    return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
 
 
 def stack_rows(matrices: list[Matrix]) -> Matrix:

@@ -5,7 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from multilat.linalg.arrays import HOST, Array, Matrix, densify, like, namespace, on_device
+from multilat.linalg.arrays import (
+    HOST,
+    Array,
+    Matrix,
+    densify,
+    is_traced,
+    like,
+    namespace,
+    on_device,
+)
 from multilat.linalg.blocks import (
     PRODUCT_BYTES,
     blocks_of,
@@ -15,7 +24,7 @@ from multilat.linalg.blocks import (
     map_blocks,
     row_blocks,
 )
-from multilat.linalg.products import squared_norms, without_columns
+from multilat.linalg.products import squared_norms, times_sparse, without_columns
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
 _DENSE_SHARE = 0.05
@@ -49,11 +58,14 @@ class Points:
         extended = np.column_stack([self._dense_part(rows), norms, np.ones_like(norms)])
         squares = like(extended, self._dense) @ self._dense.T
         if self._rare is not None:
-            squares += like(sparse.csr_array(rows) @ self._rare, squares)
+            rows = rows if is_traced(rows) else sparse.csr_array(rows)
+            squares += like(times_sparse(rows, self._rare), squares)
         return namespace(squares).clip(squares, 0, None)
 
     def table(self, rows: Matrix, of_squares: Callable[[Array], Array]) -> Array:
         """A function of the squared distances, shape (rows, points), for any number of rows."""
+        if is_traced(rows):
+            return of_squares(self.squared_distances(rows))
         return fill(
             empty(rows.shape[0], self.count, self._dense),
             lambda block: of_squares(self.squared_distances(rows[block])),

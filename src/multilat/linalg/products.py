@@ -6,8 +6,9 @@ import numpy as np
 from array_api_compat import is_torch_array
 from scipy import sparse
 
-from multilat.linalg.arrays import Array, Matrix, like, namespace
+from multilat.linalg.arrays import Array, Matrix, is_sparse, is_traced, like, namespace
 from multilat.linalg.blocks import empty, map_blocks, strips
+from multilat.linalg.traced.entries import Entries
 
 # A matrix that is fuller than this multiplies quicker as a dense one.
 _DENSE_SHARE = 0.1
@@ -56,7 +57,9 @@ def triangular_product(lower: Array, right: Array, transpose: bool = False) -> A
 
 def sparse_product(left: sparse.csr_array, right: Array) -> Array:
     """left @ right, on the device of `right`."""
-    if _is_full(left):
+    if isinstance(left, Entries):
+        return left.times_dense(right)
+    if is_traced(right) or _is_full(left):
         return like(left, right) @ right
     if not is_torch_array(right):
         return left.astype(right.dtype, copy=False) @ right
@@ -125,10 +128,17 @@ def transposed_product(left: Array, right: Matrix) -> Array:
 
 def times(rows: Matrix, right: Array) -> Array:
     """rows @ right, for dense or sparse host rows."""
-    return sparse_product(rows, right) if sparse.issparse(rows) else like(rows, right) @ right
+    return sparse_product(rows, right) if is_sparse(rows) else like(rows, right) @ right
+
+
+def times_sparse(rows: Matrix, right: sparse.csr_array) -> Matrix:
+    """rows @ right, on the host. The result may be dense or sparse."""
+    return Entries.of(rows).times_sparse(right) if is_traced(rows) else rows @ right
 
 
 def squared_norms(rows: Matrix | Array) -> Array:
+    if isinstance(rows, Entries):
+        return squared_norms(rows.data)
     if sparse.issparse(rows):
         squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), shape=rows.shape)
         return squares @ np.ones(rows.shape[1], dtype=rows.dtype)
@@ -137,8 +147,10 @@ def squared_norms(rows: Matrix | Array) -> Array:
 
 def unit_rows(rows: Matrix) -> Matrix:
     """Scale each row to length 1, in place. Rows of zeros stay as they are."""
+    if isinstance(rows, Entries):
+        return replace(rows, data=unit_rows(rows.data))
     lengths = np.sqrt(squared_norms(rows))
-    lengths[lengths == 0] = 1
+    lengths = np.where(lengths == 0, 1, lengths)
     if sparse.issparse(rows):
         rows.data /= np.repeat(lengths, np.diff(rows.indptr))
     else:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from multilat.linalg.arrays import HOST, Array, Matrix, like, namespace, on_device
 from multilat.linalg.distances import Points
-from multilat.linalg.products import times
+from multilat.linalg.products import times, times_sparse
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Regression:
         if self.slopes is not None:
             rows = rows if self.columns is None else rows[:, self.columns]
             if sparse.issparse(self.slopes):
-                return like(rows @ self.slopes, outputs) + outputs
+                return like(times_sparse(rows, self.slopes), outputs) + outputs
             return times(rows, self.slopes) + outputs
         return outputs
 

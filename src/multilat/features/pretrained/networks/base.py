@@ -31,6 +31,14 @@ class Network(nn.Module):
         """The input for `forward`, on the network's device."""
         raise NotImplementedError
 
+    def example(self) -> Batch:
+        """A batch of three for tracing, with padding if there is such a thing."""
+        raise NotImplementedError
+
+    def preparation(self) -> dict[str, Any]:
+        """What `prepare` does, in plain values, for a program that has to do the same."""
+        raise NotImplementedError
+
     def embed(self, items: Sequence[str]) -> np.ndarray:
         """All the items' embeddings, in order, without gradients."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Image files to embeddings, resized and normalised as the model's own settings say."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,6 +42,12 @@ class ImageNetwork(Network):
 
     def prepare(self, items: Sequence[str]) -> Batch:
         return self._batch(map_blocks(self._read, list(items)))
+
+    def example(self) -> Batch:
+        return self._batch([Image.radial_gradient("L").convert("RGB")] * 3)
+
+    def preparation(self) -> dict[str, Any]:
+        return {"least_side": 2 * self._side} | json.loads(self._processor.to_json_string())
 
     def embed(self, items: Sequence[str]) -> np.ndarray:
         size = _BATCH_IMAGES[self.device.type]

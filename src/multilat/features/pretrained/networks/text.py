@@ -1,5 +1,6 @@
 """Texts to embeddings, following a sentence-transformers model's own settings where it has any."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,6 +58,19 @@ class TextNetwork(Network):
 
     def prepare(self, items: Sequence[str]) -> Batch:
         return self._padded(self._tokenise(items))
+
+    def example(self) -> Batch:
+        return self._padded([[self._padding] * length for length in (5, 4, 2)])
+
+    def preparation(self) -> dict[str, Any]:
+        tokenizer = getattr(self._tokenizer, "backend_tokenizer", None)
+        return {
+            "prompt": self._prompt,
+            "lowers": self._lowers,
+            "most_tokens": self._most_tokens,
+            "padding": self._padding,
+            "tokenizer": tokenizer and json.loads(tokenizer.to_str()),
+        }
 
     def embed(self, items: Sequence[str]) -> np.ndarray:
         """Texts of like length go together, so that almost no work is spent on padding."""
