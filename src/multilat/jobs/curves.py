@@ -16,15 +16,20 @@ _THRESHOLDS = np.linspace(0.02, 0.98, 49)
 def curves_of(model: Model) -> dict[str, Curve]:
     if model.diagnostics is None or not has_estimate(model):
         return {}
-    details, curves = (
-        model.diagnostics.details,
-        {"decision": _by_threshold(model.diagnostics.held_out)},
-    )
+    curves = {
+        "decision": _by_threshold(model.diagnostics.held_out),
+        "tuning": tuning_curve(model.diagnostics.details),
+    }
+    return {title: curve for title, curve in curves.items() if curve}
+
+
+def tuning_curve(details: dict[str, np.ndarray]) -> Curve:
+    """Empty unless the fit searched along one setting."""
     if "ranking_losses" in details:
-        curves["tuning"] = {"power": POWERS, "ranking_loss": details["ranking_losses"]}
+        return {"power": POWERS, "ranking_loss": details["ranking_losses"]}
     if "penalties" in details:
-        curves["tuning"] = {"alpha": details["penalties"], "squared_error": details["errors"]}
-    return curves
+        return {"alpha": details["penalties"], "squared_error": details["errors"]}
+    return {}
 
 
 def _by_threshold(held_out: HeldOut) -> Curve:

@@ -1,0 +1,124 @@
+"""Gather a model's figures, and write them as a page."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from multilat.atomic import atomic_path, check_writable
+from multilat.data.dataset import Dataset
+from multilat.data.layout import Layout
+from multilat.data.shards import Shards
+from multilat.errors import MultilatError
+from multilat.evaluation.alignment import align
+from multilat.features.inputs import as_input
+from multilat.insight.advice.advising import built_in_advice
+from multilat.insight.report.evidence import evidence_from, held_out_evidence
+from multilat.insight.report.figures import figures_of
+from multilat.insight.report.page import GENERATOR, render, templates
+from multilat.jobs.new_rows import open_for
+from multilat.labels.forms import LabelSpace
+from multilat.linalg.cores import cores
+from multilat.models.file import read_model
+from multilat.models.model import Model
+
+USUAL_PATH = Path("report.html")
+
+
+def report(
+    model: Any, data: Any = None, path: str | os.PathLike[str] | None = USUAL_PATH, **reading: Any
+) -> dict[str, Any]:
+    """Write a page about a fitted estimator or a model file, and return its figures.
+
+    Without `data` it judges the held-out scores. `data` is labelled rows: a file, what
+    `read_dataset` returns, or a pair (X, y). Training rows among them get their held-out scores,
+    and the others are predicted. `reading` holds settings of `read_dataset`, for a file. With
+    `path=None`, no page is written.
+    """
+    model_file = Path(model) if isinstance(model, str | os.PathLike) else None
+    if not (model_file or hasattr(type(model), "model_")):
+        raise MultilatError("Give a fitted multilat estimator, or the path of a model file.")
+    output = None if path is None else check_page(path, model_file, data)
+    fitted = read_model(model_file) if model_file else model.model_
+    return write_report(fitted, model_file, data, output, reading)
+
+
+def check_page(path: str | os.PathLike[str], *inputs: Any) -> Path:
+    """Refuse, before any work is spent, a page that cannot be written or would destroy a file."""
+    output = Path(path).expanduser()
+    check_writable(output)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise MultilatError(f"Cannot write a page to {output}. Give a name that ends in .html.")
+    if output.exists():
+        files = [Path(file).expanduser() for file in inputs if isinstance(file, str | os.PathLike)]
+        if any(file.exists() and file.samefile(output) for file in files):
+            raise MultilatError(f"Cannot write {output}: it is also an input. Choose another path.")
+        if path is USUAL_PATH and not _is_report(output):
+            raise MultilatError(
+                f"{output} exists, and is not a report of multilat's. Name the page to write."
+            )
+    templates()
+    return output
+
+
+@cores.managed()
+def write_report(
+    model: Model, model_file: Path | None, data: Any, output: Path | None, reading: dict[str, Any]
+) -> dict[str, Any]:
+    is_file = isinstance(data, str | os.PathLike)
+    if reading and not is_file:
+        raise MultilatError(f"{', '.join(reading)} is for reading a file. Give one as the data.")
+    blocks = None if data is None else _blocks_of(model, data, reading)
+    evidence = held_out_evidence(model) if blocks is None else evidence_from(model, blocks)
+    figures = {
+        "title": model_file.name if model_file else model.estimator,
+        "data": None if data is None else _name_of(data) if is_file else "",
+        **figures_of(model, evidence, blocks),
+        "advice": _advice(model, model_file),
+        "notes": list(blocks.notes if isinstance(blocks, Shards) else ()),
+        "output": output and str(output),
+    }
+    if output:
+        with atomic_path(output) as scratch:
+            scratch.write_bytes(render(figures).encode())
+    return figures
+
+
+def _blocks_of(model: Model, data: Any, reading: dict[str, Any]) -> Iterable[Dataset]:
+    if isinstance(data, str | os.PathLike):
+        return open_for(model, os.fspath(data), labelled=True, **reading)
+    if isinstance(data, Shards):
+        return data
+    if isinstance(data, Dataset):
+        return [data]
+    if not (isinstance(data, tuple) and len(data) == 2):
+        raise MultilatError("Give the data as a file, a Dataset, or a pair (X, y).")
+    X, labels = as_input(data[0]), align(data[1], None, None, model.labels.names)
+    if X.shape[0] != labels.truth.shape[0] or not X.shape[0]:
+        raise MultilatError(
+            f"X has {X.shape[0]:,} rows and y has {labels.truth.shape[0]:,}. "
+            "Give the same rows, and at least one."
+        )
+    y = LabelSpace(np.array(labels.names, dtype=object), "lists").as_lists(labels.truth)
+    return [Dataset(X, y, [], None, Layout({}, X.shape[1]))]
+
+
+def _advice(model: Model, model_file: Path | None) -> dict[str, Any]:
+    advice = built_in_advice(model, model_file=model_file)
+    shown = ("title", "reason", "command", "gain")
+    return {
+        "goal": advice.goal,
+        "findings": list(advice.findings),
+        "suggestions": [{key: getattr(one, key) for key in shown} for one in advice.suggestions],
+    }
+
+
+def _name_of(data: str | os.PathLike[str]) -> str:
+    return "standard input" if data == "-" else Path(data).absolute().name
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return GENERATOR.encode() in file.read(1000)
