@@ -24,7 +24,9 @@ from multilat.features.values import (
     as_categories,
     as_numbers,
     as_texts,
+    category_of,
     date_parts,
+    place_among,
     written_order,
 )
 from multilat.linalg.arrays import HOST, Matrix, densify
@@ -181,8 +183,13 @@ class Encoder:
         return len(self._numbers) == len(self.kinds)
 
     @cached_property
-    def _known_categories(self) -> dict[str, pl.Enum]:
-        return {name: pl.Enum(values) for name, values in self.categories.items()}
+    def _category_places(self) -> list[pl.Expr]:
+        known = enumerate(self.categories.values())
+        return [place_among(values, category_of(pl.nth(index))) for index, values in known]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled Polars expression opens only in the same version of Polars."""
+        return {name: value for name, value in vars(self).items() if name != "_category_places"}
 
     def _check_width(self, width: int) -> None:
         if width != self.width:
@@ -214,16 +221,13 @@ class Encoder:
 
     def _one_hot(self, columns: Mapping[str, pl.Series], rows: int) -> sparse.csr_array:
         """An unseen category sets no column."""
-        codes = np.empty((rows, len(self.categories)), dtype=np.int64)
-        offset = 0
-        for index, (name, known) in enumerate(self._known_categories.items()):
-            values = as_categories(columns[name]).cast(known, strict=False).to_physical()
-            codes[:, index] = (values.cast(pl.Int64) + offset).fill_null(-1).to_numpy()
-            offset += len(self.categories[name])
-        present = codes >= 0
+        texts = {str(index): as_texts(columns[name]) for index, name in enumerate(self.categories)}
+        places = pl.DataFrame(texts).select(self._category_places).to_numpy(order="c")
+        offsets = np.cumsum([0, *map(len, self.categories.values())])
+        codes, present = places + offsets[:-1], places >= 0
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
         ones = np.ones(starts[-1], dtype=np.float32)
-        return sparse.csr_array((ones, codes[present], starts), shape=(rows, offset))
+        return sparse.csr_array((ones, codes[present], starts), shape=(rows, offsets[-1]))
 
 
 def _items(column: pl.Series) -> list[str]:

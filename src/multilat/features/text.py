@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from multilat.features.values import folded
+from multilat.features.values import folded, place_among
 from multilat.linalg.arrays import stack_rows
 from multilat.linalg.blocks import map_blocks, row_blocks
 from multilat.linalg.products import unit_rows
@@ -15,6 +16,7 @@ from multilat.linalg.products import unit_rows
 # Scripts written without spaces. Each character is a token, so the pairs stand in for words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"  # punctuation and emoji count too
+_TOKENS = folded("NFKC", pl.first()).str.extract_all(_TOKEN)
 
 _STEM_LENGTH = 5  # joins a word's inflections, with no list for any language
 _MOST_TERMS = 200_000  # of each of the three sorts
@@ -45,7 +47,7 @@ class Vocabulary:
         is_long = (tokens.str.len_chars() >= _STEM_LENGTH).to_numpy()
         stems = tokens.filter(is_long).str.head(_STEM_LENGTH)
         stems, stem_counts = _common_terms(stems, rows[is_long], least)
-        numbers = _numbers(tokens, pl.Enum(words))
+        numbers = tokens.to_frame().select(place_among(words, pl.first())).to_series().to_numpy()
         at = _pair_starts(numbers, rows)
         keys = numbers[at] * len(words) + numbers[at + 1]
         pairs, pair_counts = _common_terms(pl.Series(keys), rows[at], least)
@@ -67,15 +69,18 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled Polars expression opens only in the same version of Polars."""
+        return {name: value for name, value in vars(self).items() if name != "_lookups"}
+
     def __call__(self, texts: pl.Series) -> sparse.csr_array:
         """Rows of unit length; a text without a known term gives zeros."""
         return stack_rows(map_blocks(lambda rows: self._encode(texts[rows]), _blocks(texts)))
 
     def _encode(self, texts: pl.Series) -> sparse.csr_array:
-        known_words, known_stems, is_spaced, known_pairs = self._lookups
+        places, is_spaced, known_pairs = self._lookups
         tokens, rows = _tokenise(texts)
-        words = _numbers(tokens, known_words)
-        stems = _numbers(tokens.str.head(_STEM_LENGTH), known_stems)
+        words, stems = (column.to_numpy() for column in tokens.to_frame().select_seq(places))
         at = _pair_starts(words, rows)
         # One row per token, holding its three possible columns, is already in CSR order.
         columns = np.full((len(rows), 3), -1, dtype=np.int32)
@@ -94,13 +99,15 @@ class Vocabulary:
         return unit_rows(counts)
 
     @cached_property
-    def _lookups(self) -> tuple[pl.Enum, pl.Enum, np.ndarray, sparse.csr_array]:
+    def _lookups(self) -> tuple[list[pl.Expr], np.ndarray, sparse.csr_array]:
         """`is_spaced` ends in an entry for unknown words; `pairs` holds each pair's column + 1."""
         is_spaced = np.append(~_is_unspaced(pl.Series(self.words, dtype=pl.String)), False)
         side = max(len(self.words), 1)
         columns = np.arange(len(self) - len(self.pairs), len(self), dtype=np.int32)
         pairs = sparse.csr_array((columns + 1, np.divmod(self.pairs, side)), shape=(side, side))
-        return pl.Enum(self.words), pl.Enum(self.stems), is_spaced, pairs
+        word = place_among(self.words, pl.first()).alias("word")
+        stem = place_among(self.stems, pl.first().str.head(_STEM_LENGTH)).alias("stem")
+        return [word, stem], is_spaced, pairs
 
 
 def _blocks(texts: pl.Series) -> list[slice]:
@@ -109,9 +116,10 @@ def _blocks(texts: pl.Series) -> list[slice]:
 
 def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """All the tokens in order, and the row of each."""
-    lists = (
-        texts.to_frame().lazy().select(folded("NFKC").str.extract_all(_TOKEN)).collect().to_series()
-    )
+    if texts.estimated_size() > 2 * _BLOCK_BYTES:  # a query runs on all cores, but is slow to start
+        lists = texts.to_frame().lazy().select(_TOKENS).collect().to_series()
+    else:
+        lists = texts.to_frame().select_seq(_TOKENS).to_series()
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), lists.list.len().to_numpy())
     return lists.explode().drop_nulls(), rows
 
@@ -126,11 +134,6 @@ def _common_terms(terms: pl.Series, rows: np.ndarray, least: int) -> tuple[pl.Se
     counts = occurrences.group_by("term").n_unique().filter(pl.col("rows") >= least)
     counts = counts.top_k(_MOST_TERMS, by=["rows", "term"]).sort("term")
     return counts["term"], counts["rows"].to_numpy()
-
-
-def _numbers(tokens: pl.Series, known: pl.Enum) -> np.ndarray:
-    """Each token's place among the known ones, or −1."""
-    return tokens.cast(known, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _pair_starts(words: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -41,15 +41,24 @@ def as_texts(column: pl.Series) -> pl.Series:
 
 def as_categories(column: pl.Series) -> pl.Series:
     """Strings, in which case, stray spaces and the encoding of accents make no difference."""
-    return as_texts(column).to_frame().select(folded("NFC").str.strip_chars()).to_series()
+    return as_texts(column).to_frame().select_seq(category_of(pl.first())).to_series()
 
 
-def folded(form: Literal["NFC", "NFKC"]) -> pl.Expr:
-    """A frame's one column of strings, in lower case and a normal form. Null becomes empty."""
-    text = pl.first().fill_null("")
+def category_of(strings: pl.Expr) -> pl.Expr:
+    return folded("NFC", strings).str.strip_chars()
+
+
+def folded(form: Literal["NFC", "NFKC"], strings: pl.Expr) -> pl.Expr:
+    """In lower case and a normal form. Null becomes empty."""
+    text = strings.fill_null("")
     # Normalising is slow, and leaves ASCII as it is.
     non_ascii = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)
     return non_ascii.str.normalize(form).fill_null(text).str.to_lowercase()
+
+
+def place_among(known: list[str] | pl.Series, values: pl.Expr) -> pl.Expr:
+    """Each value's place, or −1. Keep the result: building it takes longer than a small query."""
+    return values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
 
 
 def written_order(column: pl.Series) -> DateOrder | None:
@@ -58,13 +67,23 @@ def written_order(column: pl.Series) -> DateOrder | None:
 
 
 def date_parts(column: pl.Series, order: DateOrder | None) -> np.ndarray:
+    return parts_of_days(as_days(column, order))
+
+
+def as_days(column: pl.Series, order: DateOrder | None) -> np.ndarray:
+    return as_microseconds(column, order).to_numpy() / _MICROSECONDS_A_DAY
+
+
+def parts_of_days(days: np.ndarray) -> np.ndarray:
     """The day itself, and its place in the year, the week and the day as points on circles."""
-    is_typed = column.dtype in (pl.Date, pl.Datetime)
-    moments = nameless(column) if is_typed else _parsed_dates(column, order)
-    # The epoch of a time with a zone is in UTC, as are the times that are read from strings.
-    days = moments.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
     angles = 2 * np.pi * (days[:, None] / _CYCLES_IN_DAYS % 1)
     return np.column_stack([days, np.sin(angles), np.cos(angles)])
+
+
+def as_microseconds(column: pl.Series, order: DateOrder | None) -> pl.Series:
+    """Since 1970. A time with a zone counts in UTC, as do the times that are read from strings."""
+    is_typed = column.dtype in (pl.Date, pl.Datetime)
+    return (nameless(column) if is_typed else _parsed_dates(column, order)).dt.epoch("us")
 
 
 def unusable(column: pl.Series) -> MultilatError:
