@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,18 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS by_use ON embeddings (used);
 """
 
+_is_off = ContextVar("is_off", default=False)
+
+
+@contextmanager
+def uncached() -> Iterator[None]:
+    """Leave no trace on disk of what is embedded inside the block."""
+    token = _is_off.set(True)
+    try:
+        yield
+    finally:
+        _is_off.reset(token)
+
 
 @dataclass(frozen=True)
 class Cache:
@@ -38,7 +51,8 @@ class Cache:
     def of_user(cls) -> "Cache":
         caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
         place = os.environ.get("MULTILAT_CACHE") or f"{caches}/multilat"
-        return cls(None if place == "off" else Path(os.path.expanduser(place), "embeddings"))
+        is_off = place == "off" or _is_off.get()
+        return cls(None if is_off else Path(os.path.expanduser(place), "embeddings"))
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
         """The embeddings that are there."""

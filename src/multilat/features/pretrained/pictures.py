@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from multilat.data import limits
 from multilat.errors import MultilatError
 
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # EPS would start Ghostscript
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")  # EPS would start Ghostscript
 _BACKGROUND = (128, 128, 128)  # shows both black and white drawings on a clear ground
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 
@@ -54,7 +54,7 @@ def _check_exists(path: str) -> None:
 def _opened(path: str) -> Iterator[Image.Image]:
     _check_exists(path)
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise ValueError(f"it is over the limit of {limits.IMAGE_PIXELS:,} pixels")
             yield image
