@@ -40,7 +40,7 @@ def find_training_rows(model: Model, X: Any, truth: Matrix | None = None) -> Tra
     labels, with the model's columns first.
     """
     X, diagnostics = as_input(X), model.diagnostics
-    if diagnostics is None or getattr(diagnostics, "seen", None) is None:
+    if diagnostics is None or diagnostics.seen is None:
         return _by_position(model, X.shape[0], truth)
     seen, held, prints = diagnostics.seen, diagnostics.held_out, fingerprints(model.encoder, X)
     trained = places_in(seen.fingerprints, prints) >= 0

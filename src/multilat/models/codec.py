@@ -25,7 +25,9 @@ from multilat.features.text import Vocabulary
 from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
 from multilat.labels.sets import LabelSets
+from multilat.models.familiarity import Cloud, Familiarity
 from multilat.models.model import Diagnostics, Model
+from multilat.models.seen import Seen
 from multilat.neural.prediction import Hidden, OwnModule, Platt
 from multilat.solvers.regression import Basis, Kernel, Regression
 
@@ -33,6 +35,7 @@ _PARTS = {
     part.__name__: part
     for part in (
         *(Model, Diagnostics, HeldOut, Layout, LabelSpace, LabelSets),
+        *(Seen, Familiarity, Cloud),
         *(Encoder, Vocabulary, RangeScaler, Scaler, Curve, Line),
         *(Embedding, Pretrained, Pixels),
         *(Regression, Basis, Kernel, Rule, Decision),

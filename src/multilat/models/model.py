@@ -25,6 +25,7 @@ from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import HOST, check_device, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 from multilat.linalg.cores import cores
+from multilat.models.seen import Seen
 from multilat.neural.prediction import Hidden, OwnModule
 from multilat.solvers.regression import Regression
 
@@ -54,6 +55,7 @@ class Diagnostics:
     held_out: HeldOut
     details: dict[str, np.ndarray]  # such as the curves that settings were chosen from
     run: dict[str, Any] = field(default_factory=dict)  # its time, its device, and how it was read
+    seen: Seen | None = None
 
 
 @dataclass(frozen=True)

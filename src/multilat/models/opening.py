@@ -9,7 +9,7 @@ from multilat.data.layout import Layout
 from multilat.data.shards import Shards
 from multilat.errors import MultilatError
 from multilat.models.cluster import ClusterSource, connect, is_dask
-from multilat.models.sources import Source, parts_of
+from multilat.models.sources import Batch, Source, parts_of
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def open_source(
             )
         source = ClusterSource(parts_of(X.parts)) if scheduler else Source(parts_of([X.__iter__]))
     elif isinstance(X, Dataset):
-        source = Source.in_memory(X.X, X.y, sample_weight)
+        source = Source([Batch.of_dataset(X, sample_weight).split])
     elif is_dask(X):
         source = ClusterSource.of_collections(X, y, sample_weight)
     else:

@@ -30,12 +30,13 @@ _HEAVY_SHARE, _HEAVY_MULTIPLE = 0.01, 20  # of the total weight, and of the usua
 
 @dataclass(frozen=True)
 class Sample:
-    """`X` and `hashes` have one entry per distinct row; the next four, one per copy."""
+    """`X` and `hashes` have one entry per distinct row; the next five, one per copy."""
 
     X: Input
     hashes: np.ndarray
     group: np.ndarray  # which distinct row it is a copy of
     rows: np.ndarray  # its position in the source
+    numbers: np.ndarray  # and in its file; −1 if there is none
     truth: sparse.csr_array
     copy_weights: np.ndarray
     labels: LabelSpace
@@ -46,9 +47,9 @@ class Sample:
     def of(cls, batch: Batch, hashes: np.ndarray, limit: float) -> "Sample":
         rows = np.flatnonzero(batch.weights)
         truth = batch.truth if len(rows) == len(batch) else batch.truth[rows]
-        whole = cls(
-            batch.X, hashes, rows, rows, truth, batch.weights[rows], batch.labels, len(batch)
-        )
+        numbers = np.full(len(rows), -1) if batch.numbers is None else batch.numbers[rows]
+        weights = batch.weights[rows]
+        whole = cls(batch.X, hashes, rows, rows, numbers, truth, weights, batch.labels, len(batch))
         return whole.merged(limit)
 
     def __len__(self) -> int:
@@ -64,6 +65,7 @@ class Sample:
             np.concatenate([self.hashes, later.hashes]),
             np.concatenate([self.group, later.group + len(self)]),
             np.concatenate([self.rows, later.rows + self.seen]),
+            np.concatenate([self.numbers, later.numbers]),
             stack_rows([in_columns_of(labels, part.labels, part.truth) for part in (self, later)]),
             np.concatenate([self.copy_weights, later.copy_weights]),
             labels,
@@ -141,6 +143,7 @@ class Sample:
             self,
             group=self.group[copies],
             rows=self.rows[copies],
+            numbers=self.numbers[copies],
             truth=self.truth[copies],
             copy_weights=self.copy_weights[copies],
         )

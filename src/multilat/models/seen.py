@@ -13,12 +13,15 @@ from multilat.models.training import Training
 if TYPE_CHECKING:
     from multilat.models.model import Fit
 
+_REEMBEDDED_ROWS = 400  # by an encoder that the fit has changed
+
 
 @dataclass(frozen=True)
 class Seen:
-    """All the training rows, or the fit's sample of them. The first three have one entry each."""
+    """All the training rows, or the fit's sample of them. The first four have one entry each."""
 
     rows: np.ndarray  # positions in the training data, rising
+    numbers: np.ndarray  # in the training file, or the positions again if there was none
     fingerprints: np.ndarray
     truth: sparse.csr_array
     complete: bool
@@ -32,7 +35,10 @@ class Seen:
         rows, prints = training.fingerprints
         prints = prints[places_in(rows, sample.rows[order])]
         references = places_in(sample.group[order], _distinct_rows_of_references(training, fit))
-        return cls(sample.rows[order], prints, sample.truth[order], sample.complete, references)
+        rows, numbers = sample.rows[order], sample.numbers[order]
+        numbers = np.where(numbers < 0, rows, numbers)
+        truth, familiarity = sample.truth[order], _familiarity(training, fit)
+        return cls(rows, numbers, prints, truth, sample.complete, references, familiarity)
 
 
 def places_in(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -48,6 +54,13 @@ def references_of(regression: Any) -> Any:
     """The scaled rows or cluster means that a model measures distances to, if it does."""
     basis = getattr(getattr(regression, "layer", regression), "basis", None)
     return None if basis is None else basis.references
+
+
+def _familiarity(training: Training, fit: "Fit") -> Familiarity | None:
+    if fit.encoder is None or fit.encoder is training.encoder:
+        return Familiarity.fit(training.encoder, training.examples, training.sample.X)
+    examples = training.examples[:_REEMBEDDED_ROWS]
+    return Familiarity.fit(fit.encoder, examples, fit.encoder(examples))
 
 
 def _distinct_rows_of_references(training: Training, fit: "Fit") -> np.ndarray:

@@ -26,9 +26,12 @@ class Batch:
     labels: LabelSpace
     truth: sparse.csr_array
     weights: np.ndarray
+    numbers: np.ndarray | None = None  # of the rows in their file, if they come from one
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> "Batch":
+    def of(
+        cls, X: Any, y: Any, sample_weight: Any = None, numbers: np.ndarray | None = None
+    ) -> "Batch":
         X = as_input(X)
         labels, truth = encode_labels(y)
         if X.shape[0] != truth.shape[0]:
@@ -36,7 +39,13 @@ class Batch:
                 f"X has {X.shape[0]:,} rows but y has {truth.shape[0]:,}. "
                 "Give the same rows in the same order."
             )
-        return cls(X, labels, truth, _checked_weights(sample_weight, X.shape[0]))
+        return cls(X, labels, truth, _checked_weights(sample_weight, X.shape[0]), numbers)
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, sample_weight: Any = None) -> "Batch":
+        numbers = dataset.row_numbers
+        numbers = np.arange(1, len(dataset) + 1) if numbers is None else numbers
+        return cls.of(dataset.X, dataset.y, sample_weight, numbers)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -47,7 +56,8 @@ class Batch:
 
     def split(self) -> Iterator["Batch"]:
         for rows in row_blocks(len(self), self.row_bytes, _BATCH_BYTES):
-            yield Batch(self.X[rows], self.labels, self.truth[rows], self.weights[rows])
+            numbers = None if self.numbers is None else self.numbers[rows]
+            yield Batch(self.X[rows], self.labels, self.truth[rows], self.weights[rows], numbers)
 
 
 Part = Callable[[], Iterable[Batch]]
@@ -114,7 +124,7 @@ def reduce_part(
 
 def _batches(datasets: Callable[[], Iterable[Dataset]]) -> Iterator[Batch]:
     for dataset in filter(len, datasets()):
-        yield from Batch.of(dataset.X, dataset.y).split()
+        yield from Batch.of_dataset(dataset).split()
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

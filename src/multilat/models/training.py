@@ -23,6 +23,7 @@ from multilat.linalg.arrays import Matrix, check_device, densify
 from multilat.linalg.cores import THREAD_BYTES, thread_count
 from multilat.linalg.hashing import hash_rows
 from multilat.linalg.memory import readable
+from multilat.models.familiarity import JUDGED_ROWS
 from multilat.models.sample import Sample
 from multilat.models.sources import Batch, Source
 from multilat.progress import report
@@ -42,6 +43,7 @@ class Training:
     budget: int
     device: str
     fingerprints: tuple[np.ndarray, np.ndarray]  # the sample's positions, and each one's
+    examples: Input  # its first rows as they came
 
     @classmethod
     def prepare(
@@ -78,12 +80,13 @@ class Training:
         report("Encoding the columns")
         encoder = Encoder.fit(sample.X, kinds, pretrained, device)
         prints = sample.rows, fingerprints(encoder, sample.X)[sample.group]
+        examples = sample.X[np.arange(min(len(sample), JUDGED_ROWS))]
         if kinds:
             sample = with_rows(sample, encoder(sample.X))
         first_rows = np.empty(len(sample), dtype=np.int64)
         first_rows[sample.group[::-1]] = sample.rows[::-1]
         check_finite(sample.X, encoder, allow_missing, first_rows)
-        return cls(source, encoder, sample, budget, device, prints)
+        return cls(source, encoder, sample, budget, device, prints, examples)
 
     @property
     def distinct_rows(self) -> int:
