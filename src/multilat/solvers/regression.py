@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from multilat.linalg.arrays import HOST, Array, Matrix, like, namespace, on_device
-from multilat.linalg.distances import Points
+from multilat.linalg.distances import Points, mean_squared_distance
 from multilat.linalg.products import times, times_sparse
 
 
@@ -68,13 +68,30 @@ class Regression:
     def __call__(self, rows: Matrix) -> Array:
         outputs = self.intercept
         if self.basis is not None:
-            outputs = self.basis(rows) @ self.coefficients + outputs
+            features, (level, outputs) = self.basis(rows), self._centring
+            if level:
+                features -= level
+            outputs = features @ self.coefficients + outputs
         if self.slopes is not None:
             rows = rows if self.columns is None else rows[:, self.columns]
             if sparse.issparse(self.slopes):
                 return like(times_sparse(rows, self.slopes), outputs) + outputs
             return times(rows, self.slopes) + outputs
         return outputs
+
+    @cached_property
+    def _centring(self) -> tuple[float, Array]:
+        """A level to take off the basis, and the intercept that makes up for it.
+
+        Kernels lie close together and their terms nearly cancel. Summed as they are in float32,
+        they would move a probability by 3e-4 with the order of the sum, and so with the batch.
+        """
+        basis, xp = self.basis, namespace(self.intercept)
+        if basis is None or self.intercept.dtype != xp.float32:
+            return 0.0, self.intercept
+        level = float(np.float32(basis.kernel(np.array(mean_squared_distance(basis.references)))))
+        total = xp.sum(self.coefficients, axis=0, dtype=xp.float64)
+        return level, like(self.intercept + level * total, self.intercept)
 
     @property
     def row_bytes(self) -> int:

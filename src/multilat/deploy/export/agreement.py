@@ -1,67 +1,92 @@
 """Compare a reloaded export with its model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from multilat.decoding.scores import Scores
-from multilat.deploy.export.inputs import Feeds, Inputs
+from multilat.deploy.export.inputs import Inputs, Run
 from multilat.errors import MultilatError
 from multilat.features.inputs import as_input
+from multilat.linalg.arrays import is_sparse, with_values
+from multilat.models.model import Model
 from multilat.progress import report
 
 TOLERANCE = 1e-4
 MOST_ROWS = 5000
 _BATCH_ROWS = 64
+_NUDGES, _NUDGE_ROUNDINGS = 16, 8
+_WOBBLES_ALLOWED = 3
 
 
 @dataclass(frozen=True)
 class Agreement:
     rows: int
     largest_difference: float  # of a probability
-    borderline_rows: int  # whose labels differ only by a score within TOLERANCE of the cut
+    borderline_rows: int  # whose labels differ, by a score within TOLERANCE of the cut
+    unsteady_rows: int  # that differ more, but no more than rounding moves the model itself
 
 
-def compare(run: Callable[[Feeds], list[np.ndarray]], inputs: Inputs, X: Any) -> Agreement:
+def compare(run: Run, inputs: Inputs, X: Any) -> Agreement:
     """Raises unless they agree. The first row goes alone, so two sizes of batch are tried."""
     X = as_input(X)[:MOST_ROWS]
     model, rows = inputs.model, X.shape[0]
     if not rows:
         raise MultilatError("There are no rows to compare the export on. Give some, or none.")
-    largest, borderline = 0.0, 0
+    largest, borderline, unsteady = 0.0, 0, 0
     starts = [0, *range(1, rows, _BATCH_ROWS)]
     for start, stop in zip(starts, [*starts[1:], rows], strict=True):
         report("Comparing with the model", start / rows)
-        scores = Scores.join(model.map_scores(X[start:stop], lambda block: block, start))
+        batch = X[start:stop]
+        scores = Scores.join(model.map_scores(batch, lambda block: block, start))
         expected = model.decision.mask(scores.probabilities, scores.label_counts)
-        probabilities, labels = run(inputs.tensors(X[start:stop]))
+        probabilities, labels = run(inputs.tensors(batch))
         differences = np.abs(probabilities - scores.probabilities).max(axis=1)
-        if not (differences <= TOLERANCE).all():
-            row = int(np.argmax(differences))
-            raise _refusal(f"a probability of row {start + row} differs by {differences[row]:.2g}")
-        for row in np.flatnonzero((labels != expected).any(axis=1)).tolist():
-            chances, thresholds = scores.probabilities[row], model.decision.thresholds
-            if not _is_borderline(chances, thresholds, expected[row], labels[row]):
-                raise _refusal(f"row {start + row} gets other labels")
-            borderline += 1
+        is_close = differences <= TOLERANCE
+        for row in np.flatnonzero(~is_close | (labels != expected).any(axis=1)).tolist():
+            chances = scores.probabilities[row]
+            if is_close[row] and _is_borderline(model, chances, expected[row], labels[row]):
+                borderline += 1
+            elif _is_rounding(model, batch[row : row + 1], probabilities[row], labels[row]):
+                unsteady += 1
+            else:
+                fault = f"a probability that differs by {differences[row]:.2g}"
+                raise MultilatError(
+                    f"The export gives row {start + row} (counting from 0) "
+                    f"{'other labels' if is_close[row] else fault} than the model does, so no file "
+                    "was written. Another format may agree."
+                )
         largest = max(largest, float(differences.max()))
-    return Agreement(rows, largest, borderline)
+    return Agreement(rows, largest, borderline, unsteady)
 
 
 def _is_borderline(
-    probabilities: np.ndarray, thresholds: np.ndarray, expected: np.ndarray, given: np.ndarray
+    model: Model, probabilities: np.ndarray, expected: np.ndarray, given: np.ndarray
 ) -> bool:
     """Whether a label that changed lies at its threshold, or changed places with its equal."""
     changed = expected != given
-    if (np.abs(probabilities - thresholds)[changed] <= TOLERANCE).any():
+    if (np.abs(probabilities - model.decision.thresholds)[changed] <= TOLERANCE).any():
         return True
     return given.sum() == expected.sum() and np.ptp(probabilities[changed]) <= 2 * TOLERANCE
 
 
-def _refusal(fault: str) -> MultilatError:
-    return MultilatError(
-        f"The export does not agree with the model: {fault} (counting from 0), so no file was "
-        "written. Another format may agree."
+def _is_rounding(model: Model, row: Any, probabilities: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the model's own answer moves as far when the row's last digits are nudged.
+
+    It does where two label sets tie for the nearest, and at a reference under a square root.
+    """
+    scaled = model.scaler(model.encoder(row))[np.zeros(_NUDGES, int)]
+    values = scaled.data if is_sparse(scaled) else scaled
+    size = _NUDGE_ROUNDINGS * np.finfo(values.dtype).eps
+    nudges = np.random.default_rng(0).uniform(-size, size, values.shape)
+    values = (values * (1 + nudges)).astype(values.dtype)
+    scaled = with_values(scaled, values) if is_sparse(scaled) else values
+    scores = model.readout(model.regression(scaled))
+    own, own_labels = (
+        scores.probabilities,
+        model.decision.mask(scores.probabilities, scores.label_counts),
     )
+    allowed = TOLERANCE + _WOBBLES_ALLOWED * np.ptp(own, axis=0).max()
+    is_near = np.abs(own - probabilities).max(axis=1) <= allowed
+    return bool((is_near & (own_labels == labels).all(axis=1)).any())

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from multilat.features import text, values
+from multilat.features import text
 from multilat.features.encoder import Encoder, _items
 from multilat.features.pretrained.pixels import Pixels
-from multilat.features.values import as_categories, as_numbers, as_texts, date_parts
+from multilat.features.values import as_categories, as_days, as_numbers, as_texts, parts_of_days
 from multilat.linalg.arrays import Matrix
 from multilat.linalg.traced.array import Traced
 from multilat.linalg.traced.entries import Entries
@@ -66,15 +66,13 @@ class Numbers:
 
     def arrays(self, columns: Columns) -> list[np.ndarray]:
         plain = [columns[name] for name in self.encoder.named("number", "boolean")]
-        days = [
-            date_parts(columns[name], how)[:, 0] for name, how in self.encoder.date_orders.items()
-        ]
+        days = [as_days(columns[name], how) for name, how in self.encoder.date_orders.items()]
         return [np.column_stack([as_numbers(plain, len(columns[self.names[0]])), *days])]
 
     def matrix(self, *tensors: Traced) -> Matrix:
         (numbers,) = tensors
         plain = numbers.shape[1] - len(self.encoder.date_orders)
-        dates = [values.parts_of_days(numbers[:, at]) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
+        dates = [parts_of_days(numbers[:, at]) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
         return np.hstack([numbers[:, np.arange(plain)], *dates])  # type: ignore[list-item]
 
     def description(self) -> dict[str, Any]:

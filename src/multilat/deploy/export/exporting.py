@@ -1,20 +1,17 @@
 """Write a model in a format that runs without multilat, and prove that it answers the same."""
 
 import os
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import numpy as np
 
 from multilat.data.dataset import Dataset
 from multilat.deploy.export.agreement import Agreement, compare
 from multilat.deploy.export.description import training_data_in
 from multilat.deploy.export.files import described_path, description_path
 from multilat.deploy.export.graph import Graph
-from multilat.deploy.export.inputs import Feeds
+from multilat.deploy.export.inputs import Run
 from multilat.deploy.export.trial_rows import trial_rows
 from multilat.errors import MultilatError, import_extra
 from multilat.linalg.arrays import HOST
@@ -101,7 +98,7 @@ def _fitted(model: Any) -> Model:
     return model.model_
 
 
-def _write_and_reload(graph: Graph, format: str, path: Path) -> Callable[[Feeds], list[np.ndarray]]:
+def _write_and_reload(graph: Graph, format: str, path: Path) -> Run:
     if format == "onnx":
         from multilat.deploy.export.onnx_format import onnx_of, runner
 

@@ -1,6 +1,6 @@
 """The tensors that a model's graph takes, and any rows as those tensors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from multilat.models.model import Model
 MOST_DENSE_COLUMNS = 10_000  # a wider sparse matrix goes in as indices and values
 
 Feeds = dict[str, np.ndarray]
+Run = Callable[[Feeds], list[np.ndarray]]  # gives the probabilities and the labels
 
 
 class Inputs:

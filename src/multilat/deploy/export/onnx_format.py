@@ -1,7 +1,6 @@
 """A graph as standard ONNX operators, and such a file running on ONNX Runtime."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from multilat.deploy.export.blocks import Tensor
 from multilat.deploy.export.description import metadata
 from multilat.deploy.export.graph import Graph
-from multilat.deploy.export.inputs import Feeds
+from multilat.deploy.export.inputs import Run
 from multilat.errors import MultilatError, import_extra
 from multilat.linalg.memory import readable
 from multilat.linalg.traced.array import Traced
@@ -57,8 +56,8 @@ def onnx_of(graph: Graph) -> Any:
     return proto
 
 
-def runner(source: Any, threads: int = 0) -> Callable[[Feeds], list[np.ndarray]]:
-    """From a path or a proto, a function that gives the probabilities and the labels."""
+def runner(source: Any, threads: int = 0) -> Run:
+    """`source` is a path or a proto."""
     runtime = import_extra("onnxruntime", "export")
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3

@@ -15,12 +15,10 @@ from torch.export import Dim
 
 from multilat.deploy.export.description import metadata
 from multilat.deploy.export.graph import Graph
-from multilat.deploy.export.inputs import Feeds
+from multilat.deploy.export.inputs import Feeds, Run
 from multilat.deploy.export.torch_steps import Steps
 from multilat.errors import MultilatError
 from multilat.linalg.traced.array import Traced
-
-Run = Callable[[Feeds], list[np.ndarray]]
 
 _EXAMPLE_SIZES = (3, 5)  # rows and entries; an example of 0 or 1 would be taken for a fixed size
 _ORIGINS = ("stack_trace", "nn_module_stack", "source_fn_stack", "from_node", "torch_fn")

@@ -15,15 +15,34 @@ Operand = Any  # a Traced, or a constant: a NumPy array or a number
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}  # filled by `functions`
 
 _ARITHMETIC = {
-    np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.power: "Pow",
-    np.maximum: "Max", np.minimum: "Min", np.negative: "Neg", np.absolute: "Abs",
-    np.sqrt: "Sqrt", np.exp: "Exp", np.log: "Log", np.floor: "Floor",
-    np.sin: "Sin", np.cos: "Cos", np.arccos: "Acos", np.matmul: "MatMul",
-    np.bitwise_and: "And", np.bitwise_or: "Or", np.invert: "Not",
+    np.add: "Add",
+    np.subtract: "Sub",
+    np.multiply: "Mul",
+    np.divide: "Div",
+    np.power: "Pow",
+    np.maximum: "Max",
+    np.minimum: "Min",
+    np.negative: "Neg",
+    np.absolute: "Abs",
+    np.sqrt: "Sqrt",
+    np.exp: "Exp",
+    np.log: "Log",
+    np.floor: "Floor",
+    np.sin: "Sin",
+    np.cos: "Cos",
+    np.arccos: "Acos",
+    np.matmul: "MatMul",
+    np.bitwise_and: "And",
+    np.bitwise_or: "Or",
+    np.invert: "Not",
 }
 _TESTS = {
-    np.less: "Less", np.less_equal: "LessOrEqual", np.equal: "Equal", np.isnan: "IsNaN",
-    np.greater: "Greater", np.greater_equal: "GreaterOrEqual",
+    np.less: "Less",
+    np.less_equal: "LessOrEqual",
+    np.equal: "Equal",
+    np.isnan: "IsNaN",
+    np.greater: "Greater",
+    np.greater_equal: "GreaterOrEqual",
 }
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}
 _END = 2**62  # of a slice
