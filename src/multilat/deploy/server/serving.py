@@ -67,7 +67,8 @@ def _listen(host: str, port: int) -> socket.socket:
                 f"Port {port} is taken. Stop the program that uses it, or choose another with "
                 "--port (port=)."
             ) from error
-        reason = os.strerror(error.errno) if error.errno in errno.errorcode else "unknown address"
+        code = error.errno or 0  # negative where a name could not be resolved
+        reason = os.strerror(code) if code > 0 else "there is no such address"
         raise MultilatError(
             f"Cannot listen on {host!r}, port {port}: {reason}. Choose another --host or --port."
         ) from error
