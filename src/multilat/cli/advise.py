@@ -155,17 +155,17 @@ def _show_suggestion(number: int, suggestion: "Suggestion") -> None:
 
 
 def _show_trial(advice: "Advice", trial: "Trial") -> None:
-    numbers = [(one.changes, f"{n}. {one.title}") for n, one in enumerate(advice.suggestions, 1)]
+    numbers = [(one.changes, f"Suggestion {n}") for n, one in enumerate(advice.suggestions, 1)]
 
     def name(attempt: "Attempt") -> str:
         titles = (title for changes, title in numbers if changes == attempt.changes)
-        return next(titles, "The better ones together")
+        return next(titles, "Together")
 
-    rows = [["Current settings", figure(trial.score), "", "", f"{trial.seconds:.1f}", ""]]
+    rows = [["As it is", figure(trial.score), "", "", f"{trial.seconds:.1f}", ""]]
     for one in trial.attempts:
         figures = [figure(one.score), _gain(one), figure(one.needed), f"{one.seconds or 0:.1f}"]
         rows.append([name(one), *(["-"] * 4 if one.error else figures), one.verdict])
-    show_table(["Tried", advice.goal, "gain", "needed", "seconds", ""], rows)
+    show_table(["Tried", advice.goal, "gain", "needed", "fit, s", ""], rows)
     show()
     none = "None is clearly better, so nothing was saved."
     show_facts(

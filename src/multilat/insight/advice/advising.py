@@ -8,7 +8,7 @@ from typing import Any
 
 from multilat.errors import MultilatError
 from multilat.insight.advice.case import Case
-from multilat.insight.advice.commands import Commands, free_names
+from multilat.insight.advice.commands import Commands
 from multilat.insight.advice.history import read_history
 from multilat.insight.advice.prompt import statistics, write_prompt
 from multilat.insight.advice.records import Advice, Attempt, Suggestion, spelled
@@ -144,12 +144,11 @@ def _with_llm(advice: Advice, case: Case, service: Service, llm: str) -> Advice:
 
 
 def _with_commands(advice: Advice, commands: Commands) -> Advice:
-    """Each writes a file of its own that does not exist yet."""
-    outputs, suggestions = free_names(commands.model_file), []
+    suggestions = []
     for one in advice.suggestions:
         if one.changes:
             needs = missing_extra(commands.setup.changed(one.changes))
-            command = commands.changing(one.changes, next(outputs))
+            command = commands.changing(one.changes)
             one = replace(one, command=command, reason=f"{one.reason} {needs or ''}".strip())
         suggestions.append(one)
     return replace(advice, suggestions=suggestions)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,9 @@ class Commands:
     origin: Origin
     model_file: Path | None
 
-    def changing(self, changes: Changes, output: Path) -> str:
-        """The model's other settings and its reading options stay as they are."""
-        setup = self.setup.changed(changes)
+    def changing(self, changes: Changes) -> str:
+        """The other settings and the reading options stay. Each command writes a new file."""
+        setup, output = self.setup.changed(changes), next(self._outputs)
         is_adjustable = setup.fits_like(self.setup) and has_estimate(self.model)
         if setup.has_own_module:  # only Python has the module's code
             arguments = ", ".join(f"{name}={value!r}" for name, value in changes.items())
@@ -41,8 +42,15 @@ class Commands:
     def audit(self) -> str:
         return _line("audit", self._model, self._data, *self._reading())
 
+    def advise(self, goal: str) -> str:
+        return _line("advise", self._model, "--goal", goal)
+
     def cross_validate(self) -> str:
         return _line("cv", self._data, *(w for w in self._fitting(self.setup) if w != "--bundle"))
+
+    @cached_property
+    def _outputs(self) -> Iterator[Path]:
+        return free_names(self.model_file)
 
     @property
     def _model(self) -> str:

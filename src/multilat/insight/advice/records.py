@@ -31,7 +31,7 @@ class Attempt:
     gain: float | None = None
     spread: float | None = None  # the standard deviation of the gain over the folds
     needed: float | None = None  # the least gain that noise would not explain
-    seconds: float | None = None  # for all the folds
+    seconds: float | None = None  # of a typical fit
     error: str | None = None
 
 

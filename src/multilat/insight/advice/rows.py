@@ -54,10 +54,10 @@ class Rows:
         given = (dataset, None) if dataset.layout.width else (dataset.X, dataset.y)
         return estimator.fit(*given, sample_weight=self.weights).model_
 
-    def flat(self) -> Dataset:
+    def as_model_input(self) -> Any:
         """A module's pictures as the rows of numbers that a fitted model takes."""
         X = self.dataset.X
-        return replace(self.dataset, X=X.reshape(len(X), -1)) if len(X.shape) > 2 else self.dataset
+        return X.reshape(len(X), -1) if len(X.shape) > 2 else X
 
     def _check_against(self, model: Model) -> None:
         """A gain on some other task would say nothing about this model."""

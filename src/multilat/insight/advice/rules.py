@@ -1,67 +1,27 @@
-"""The built-in rules that lead from symptoms to suggestions. Networks have more of their own."""
+"""Built-in rules, from symptoms to suggestions. Thresholds and networks have their own."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from multilat.decoding.rules import F1_GOALS
 from multilat.insight.advice.case import Case, Idea, idea
 from multilat.insight.advice.commands import Commands
-from multilat.insight.advice.goals import DECIDED
 from multilat.insight.advice.network_rules import network_ideas
 from multilat.insight.advice.records import Suggestion
+from multilat.insight.advice.threshold_rules import threshold_ideas
 from multilat.models.auto.plan import EFFORTS
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_LEAST_GAIN = 0.002  # as a share of the score
-_SURE_BONUS = 0.015  # a measured gain that costs nothing goes before a hope of the same size
 _MOST_NETWORK_ROWS = 1_000_000  # a network holds them all in memory
-_RULE_TITLES = {
-    "macro_f1": "Tune a threshold for each label",
-    "micro_f1": "Tune the threshold for micro-F1",
-    "samples_f1": "Tune the threshold for the F1 of a row",
-    0.5: "Give a label only when it is more likely than not",
-}
 
 
 def ranked_suggestions(case: Case, commands: Commands) -> list[Suggestion]:
     """Every suggestion that applies, the most promising first."""
     own = {"auto": _auto_ideas, "neural": network_ideas}.get(case.setup.family, _classic_ideas)
-    ideas = [*_rule_ideas(case), *own(case), *_encoder_ideas(case), *_data_ideas(case, commands)]
+    ideas = [*threshold_ideas(case, commands), *own(case), *_encoder_ideas(case)]
+    ideas += _data_ideas(case, commands)
     return [suggestion for _, suggestion in sorted(ideas, key=lambda idea: -idea[0])]
-
-
-def _rule_ideas(case: Case) -> Iterator[Idea]:
-    """The threshold that suits the goal, if the held-out scores show that it gains."""
-    goal, task = case.goal, case.found.task
-    has_no_validation = case.model.diagnostics is not None and case.score is None
-    if goal not in DECIDED or has_no_validation:
-        return
-    thresholds: list[str | float] = [goal] if goal in F1_GOALS else ["samples_f1", 0.5]
-    if case.found.exclusive:  # any other rule gives the likeliest class
-        thresholds = ["macro_f1" if (task, goal) == ("binary", "macro_f1") else "micro_f1"]
-    rule, measured = case.model.decision.rule, []
-    for threshold in thresholds:
-        if case.setup.changed({"threshold": threshold}).rule != rule:
-            measured.append((case.held_out_gain({"threshold": threshold}), threshold))
-    if not measured:
-        return
-    gain, threshold = max(measured, key=lambda pair: pair[0] or 0)
-    title = _RULE_TITLES[threshold]
-    if case.found.exclusive:
-        title = (
-            "Move the cut between the classes"
-            if threshold == "macro_f1"
-            else "Take the likeliest class"
-        )
-    reason = f"The rule in force is not tuned for {goal}."
-    if gain is None or case.score is None:
-        if goal in F1_GOALS and not case.found.exclusive:
-            yield idea(_SURE_BONUS, title, reason, threshold=threshold)
-    elif gain > _LEAST_GAIN * case.score:
-        reason += f" On the held-out scores this gains {gain:.4f}, and it needs no refit."
-        yield _SURE_BONUS + gain, Suggestion(title, reason, {"threshold": threshold}, gain=gain)
 
 
 def _auto_ideas(case: Case) -> Iterator[Idea]:

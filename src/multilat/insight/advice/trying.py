@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from multilat.errors import MultilatError
 from multilat.evaluation.splits import Split
 from multilat.insight.advice.case import Case
+from multilat.insight.advice.fold_scores import score_fold
 from multilat.insight.advice.records import Attempt, Changes, Trial, spelled
 from multilat.insight.advice.rows import Rows
 from multilat.insight.advice.setups import RULE, Setup, family_of
 from multilat.insight.advice.verdicts import judge
-from multilat.jobs.scoring import score_on
 from multilat.jobs.separation import Separation
+from multilat.labels.forms import LabelSpace, encode_labels
 from multilat.progress import report
 
 FOLDS = 5
@@ -24,8 +26,8 @@ FOLDS = 5
 @dataclass
 class _Measured:
     setup: Setup
-    scores: list[float] = field(default_factory=list)
-    seconds: float = 0.0
+    scores: list[np.ndarray] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
     error: str | None = None
 
 
@@ -33,6 +35,8 @@ class _Measured:
 class _Bench:
     case: Case
     rows: Rows
+    space: LabelSpace
+    truth: sparse.csr_array
     splits: list[Split]
     make_estimator: Callable[[Setup], Any]
 
@@ -59,15 +63,15 @@ class _Bench:
         return measured
 
     def _run_fold(self, group: list[_Measured], split: Split) -> None:
-        start, goal = time.perf_counter(), self.case.goal
-        model = self.rows.take(split[0]).fit(self.make_estimator(group[0].setup))
-        seconds, test = time.perf_counter() - start, self.rows.take(split[1]).flat()
-        for one in group:
-            metrics = score_on(model.with_rule(one.setup.rule), [test]).metrics
-            if goal not in metrics:
-                raise MultilatError(f"This model's scores give no {goal}. Choose another goal.")
-            one.scores.append(metrics[goal])
-            one.seconds += seconds
+        estimator, (train, test) = self.make_estimator(group[0].setup), split
+        start = time.perf_counter()
+        model = self.rows.take(train).fit(estimator)
+        seconds, rules = time.perf_counter() - start, [one.setup.rule for one in group]
+        X = self.rows.take(test).as_model_input()
+        scores = score_fold(model, rules, X, self.truth[test], self.space, self.case.goal)
+        for one, own in zip(group, scores, strict=True):
+            one.scores.append(own)
+            one.seconds.append(seconds)
 
 
 def try_changes(
@@ -80,7 +84,8 @@ def try_changes(
 ) -> Trial:
     """Those that are better alone are also tried together, as later rounds repeat none of them."""
     separation = Separation(rows.dataset, splitting.get("group"), splitting.get("time"))
-    bench = _Bench(case, rows, separation.folds(FOLDS), make_estimator)
+    space, truth = encode_labels(rows.dataset.y)
+    bench = _Bench(case, rows, space, truth, separation.folds(FOLDS), make_estimator)
     # A new rule on top of each refit costs only its scoring, so these are measured in one go.
     rules = [changes for changes in candidates if changes.keys() <= set(RULE)]
     refits = [changes for changes in candidates if changes not in rules]
@@ -91,20 +96,23 @@ def try_changes(
         if one.error:
             return Attempt(changes, case.goal, "failed", error=one.error)
         scores, tries = np.array([one.scores, current.scores]), earlier_tries + len(candidates)
-        return judge(changes, case.goal, scores[0], scores[1], tries, one.seconds)
+        judged = judge(changes, case.goal, scores[0], scores[1], tries)
+        return replace(judged, seconds=float(np.median(one.seconds)))
 
     attempts = list(map(attempt, candidates, measured))
     if (together := _together(case, attempts)) and together not in candidates:
-        known = dict(zip(map(spelled, pairs), measured[len(candidates) :], strict=True))
-        ready = next((known[spelled(pair)] for pair in pairs if pair == together), None)
-        attempts.append(attempt(together, ready or bench.measure([together])[0]))
+        if together in pairs:
+            joint = measured[len(candidates) + pairs.index(together)]
+        else:
+            joint = bench.measure([together])[0]
+        attempts.append(attempt(together, joint))
     better = [one for one in attempts if one.verdict == "better"]
     return Trial(
         len(rows.dataset),
         len(bench.splits),
         str(separation),
-        float(np.mean(current.scores)),
-        current.seconds,
+        float(np.array(current.scores)[:, 0].mean()),
+        float(np.median(current.seconds)),
         attempts,
         max(better, key=lambda one: one.gain or 0, default=None),
     )

@@ -7,19 +7,25 @@ from multilat.insight.advice.goals import direction
 from multilat.insight.advice.records import Attempt, Changes, Verdict
 
 _RISK = 0.05  # that any of the tries passes by chance
+_DEGREES_OF_FREEDOM = 10  # between the folds' 4 and the jackknife's 45
 
 
 def judge(
-    changes: Changes, goal: str, scores: np.ndarray, current: np.ndarray, tries: int, seconds: float
+    changes: Changes, goal: str, scores: np.ndarray, current: np.ndarray, tries: int
 ) -> Attempt:
-    """A one-sided paired t-test on the folds, with the risk shared among the tries (Bonferroni).
+    """A one-sided paired test, with the risk shared among the tries (Bonferroni).
 
-    The fits of k folds share most of their rows, so their gains vary less than those of separate
-    data sets would. Nadeau and Bengio's correction puts 1/k + 1/(k − 1) in place of 1/k.
+    The folds' scatter includes the luck of each fit, but five numbers often agree by chance. The
+    jackknife measures the luck of the test rows well, and nothing else. So the larger error counts.
+
+    Shapes: scores and current (folds, 1 + blocks), as from `score_fold`.
     """
-    gains, folds = direction(goal) * (scores - current), len(scores)
+    differences = direction(goal) * (scores - current)
+    gains, left_out = differences[:, 0], differences[:, 1:]
+    folds, blocks = left_out.shape
     gain, spread = float(gains.mean()), float(gains.std(ddof=1))
-    error = spread * np.sqrt(1 / folds + 1 / (folds - 1))
-    needed = float(stdtrit(folds - 1, 1 - _RISK / tries) * error)
+    by_rows = np.sqrt((blocks - 1) * left_out.var(axis=1).sum()) / folds
+    error = max(spread / np.sqrt(folds), by_rows)
+    needed = float(stdtrit(_DEGREES_OF_FREEDOM, 1 - _RISK / tries) * error)
     verdict: Verdict = "better" if gain > needed else "worse" if gain < -needed else "within noise"
-    return Attempt(changes, goal, verdict, float(scores.mean()), gain, spread, needed, seconds)
+    return Attempt(changes, goal, verdict, float(scores[:, 0].mean()), gain, spread, needed)
