@@ -8,8 +8,10 @@ import random
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_svmlight_file
 
 from multilat.data import limits
+from multilat.data.formats import libsvm
 from multilat.data.label_lists import BRACKETS, split_cell
 from multilat.data.reading import read_dataset
 from multilat.data.writing import write_dataset
@@ -88,3 +90,26 @@ def test_cut_binary_file_is_explained(read, tmp_path, suffix):
     for length in range(1, len(whole), len(whole) // 10):
         with pytest.raises(MultilatError, match="Cannot read"):
             read(whole[:length], name=f"cut.{suffix}")
+
+
+_PAIRS = st.dictionaries(st.integers(0, 30), st.floats(allow_nan=False), max_size=4)
+_LIBSVM_ROWS = st.tuples(
+    st.lists(st.integers(0, 9), max_size=3, unique=True).map(sorted),
+    _PAIRS,
+    st.sampled_from([" ", "\t", "  "]),
+    st.sampled_from(["", "qid:3"]),
+    st.sampled_from(["", " ", " # 1:2", "\n", "\n# note"]),
+)
+
+
+@given(st.lists(_LIBSVM_ROWS, min_size=1, max_size=5))
+def test_libsvm_reads_as_in_scikit_learn(rows):
+    text = "".join(
+        space.join([",".join(map(str, labels)), query, *(f"{i}:{pairs[i]}" for i in sorted(pairs))])
+        + f"{end}\n"
+        for labels, pairs, space, query, end in rows
+    )
+    X, labels = load_svmlight_file(io.BytesIO(text.encode()), multilabel=True, zero_based=True)
+    our_X, our_labels = libsvm._parse(text, first_line=1)
+    assert our_X.toarray().tolist() == X.toarray().tolist()
+    assert our_labels.to_list() == list(map(list, labels))

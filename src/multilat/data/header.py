@@ -95,17 +95,24 @@ def _repeats_of_names(columns: Columns, height: int) -> np.ndarray:
 
 def _refuse_second_header(rows: Rows, width: int) -> None:
     """Refuse a first row that has words above most columns of numbers: units, or the names."""
+    if not rows or sum(map(_is_word, rows[0])) < 2:
+        return
     tops = [
-        top.strip()
+        top
         for top, *below in _columns(rows[:20], width)
         if len(below) > 1 and all(_NUMBER.fullmatch(cell.strip()) for cell in below)
     ]
-    words = [top for top in tops if top and not (_NUMBER.fullmatch(top) or re.match(MISSING, top))]
+    words = [top.strip() for top in tops if _is_word(top)]
     if len(words) >= max(2, len(tops) / 2):
         raise MultilatError(
             f"The row below the column names has {listing(words)} where the others have numbers. "
             "Keep one row of names, and delete the other."
         )
+
+
+def _is_word(cell: str) -> bool:
+    cell = cell.strip()
+    return bool(cell) and not (_NUMBER.fullmatch(cell) or re.match(MISSING, cell))
 
 
 def _refuse_totals(table: Table) -> None:

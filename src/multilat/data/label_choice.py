@@ -167,7 +167,7 @@ def _go_together(flags: Columns) -> bool:
         others, on, off = counts - is_on, is_on.sum(), (~is_on).sum()
         if on and off:
             gap = abs(others[is_on].mean() - others[~is_on].mean())
-            if gap < others.std() * (_SLIGHT_GAP - np.sqrt(1 / on + 1 / off)):
+            if gap < max(others.std(), 1e-9) * (_SLIGHT_GAP - np.sqrt(1 / on + 1 / off)):
                 return False
     return True
 

@@ -15,12 +15,16 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What is left of a name without its case and stray spaces."""
+    if name.isascii():
+        return " ".join(name.split()).lower()
     return tidy(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:
     """Each wanted name that is present, and its spelling there. An exact match comes first."""
     wanted, present = dict.fromkeys(wanted), dict.fromkeys(present)
+    if wanted.keys() <= present.keys():
+        return {name: name for name in wanted}
     spare = {fold(name): name for name in present if name not in wanted}
     found = {name: name if name in present else spare.pop(fold(name), None) for name in wanted}
     return {name: spelling for name, spelling in found.items() if spelling is not None}

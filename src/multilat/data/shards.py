@@ -83,7 +83,7 @@ def open_shards(
     """
     options = Options(labels, budget=budget_in_bytes(memory), **settings)
     files = find_files(source, options)
-    if not hasattr(files[0].reader, "parts"):
+    if not hasattr(files[0].reader, "parts") or _is_small_test_file(files, options):
         whole = read_files(files, options)
         return Shards(whole.layout, _size_in_memory(whole), [partial(_only, whole)], whole.notes[:])
 
@@ -100,6 +100,14 @@ def open_shards(
         parts = [replace(part, options=following) for part in parts]
         return Shards(layout, size, list(parts), first.notes)
     return Shards(first.layout, size, list(parts), first.notes)
+
+
+def _is_small_test_file(files: list[File], options: Options) -> bool:
+    """Streaming reads two blocks to open a file, and then reads them again."""
+    if options.like is None or len(files) > 1:
+        return False
+    with blaming(files[0].name):
+        return files[0].reader.size_bytes(files[0].path, options) <= 2 * options.block_bytes
 
 
 def _tables(parts: list[_Part]) -> Iterator[tuple[_Part, Table]]:

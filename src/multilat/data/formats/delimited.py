@@ -18,7 +18,7 @@ import polars as pl
 
 from multilat.data import formulas, limits, streams
 from multilat.data.contents import Table, named, stack
-from multilat.data.formats.delimited_plan import Dialect, Plan, make_plan
+from multilat.data.formats.delimited_plan import Dialect, Plan, growth, make_plan
 from multilat.data.header import without_padding
 from multilat.data.options import Options
 from multilat.errors import MultilatError
@@ -38,7 +38,7 @@ def parts(path: Path, options: Options) -> list[Callable[[], Iterator[Table]]]:
 
 
 def size_bytes(path: Path, options: Options) -> int:
-    return int(streams.expanded_size(path) * make_plan(path, options).growth)
+    return int(streams.expanded_size(path) * growth(path))
 
 
 def _tidy_blocks(path: Path, options: Options) -> Iterator[Table]:
@@ -125,11 +125,12 @@ def _parse_whole_rows(block: str, plan: Plan) -> pl.DataFrame | None:
         return None
     data = block.encode()
     frame = _parse_fast(data, plan, plan.schema)
-    if frame is None:
+    is_text = frame is None
+    if is_text:
         frame = _parse_fast(data, plan, dict.fromkeys(plan.schema, pl.String))
     if frame is None or _is_padded(frame, plan, lambda: block.count(plan.dialect.delimiter)):
         return None
-    return _with_numbers(frame, plan)
+    return _with_numbers(frame, plan) if is_text else frame
 
 
 def _is_padded(frame: pl.DataFrame, plan: Plan, count_delimiters: Callable[[], int]) -> bool:

@@ -47,7 +47,7 @@ class Plan:
     lines_before_data: int
     delimiters_before_data: int
     schema: dict[str, Any]  # by position, as the names may look like patterns
-    growth: float  # bytes in memory for each character in the file
+    growth: float
 
 
 def make_plan(path: Path, options: Options) -> Plan:
@@ -67,9 +67,15 @@ def make_plan(path: Path, options: Options) -> Plan:
     )
     schema = _schema(header.names, rows[start:], options)
     delimiters = "".join(head[: ends[start]]).count(dialect.delimiter)
-    growth = max(1, _CELL_BYTES * sum(map(len, rows)) / sum(map(len, head)))
     dialect = replace(dialect, spaced=bool(spaced))
-    return Plan(dialect, header, ends[start], delimiters, schema, growth)
+    return Plan(dialect, header, ends[start], delimiters, schema, growth(path))
+
+
+def growth(path: Path) -> float:
+    """Roughly the bytes in memory for each character in the file."""
+    start = streams.first_bytes(path, _HEAD_CHARACTERS)
+    cells = max(map(start.count, b",\t;|")) + start.count(b"\n")
+    return max(1, _CELL_BYTES * cells / max(len(start) - start.count(0), 1))
 
 
 def _first_lines(path: Path, options: Options) -> list[str]:

@@ -1,15 +1,14 @@
-"""LIBSVM, and the extreme-classification format: the same rows below a line of sizes."""
+"""LIBSVM, and the extreme-classification format: the same rows below a line of sizes.
 
-import io
+Parsed with Polars, as importing scikit-learn for its reader takes longer than most files do.
+"""
+
 import re
-from bisect import bisect_left
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
-from sklearn.datasets import load_svmlight_file
 
 from multilat.data import limits, streams
 from multilat.data.contents import Matrix
@@ -19,6 +18,7 @@ from multilat.errors import MultilatError
 from multilat.labels.forms import indicator_matrix
 
 _SIZES = re.compile(r"(\d+) (\d+) (\d+) *(?:\n|$)")
+_START = r"^(?<start>(?:(?<labels>[^\s:]+)(?:\s+|$))?(?:qid:\S+\s*)?)"  # what precedes the pairs
 
 
 def read(path: Path, options: Options) -> Matrix:
@@ -34,9 +34,10 @@ def read(path: Path, options: Options) -> Matrix:
     width = like.width if like else X.shape[1] - first
     kept = _resized(X, first + width)[:, first:]
     notes += counted("Values ignored, of features that training lacked", X.nnz - kept.nnz)
-    if not options.labelled or not any(labels):
+    counts = labels.list.len()
+    if not options.labelled or not counts.sum():
         return Matrix(kept, None, notes=notes, first_index=first)
-    if options.trained.label_form in (None, "classes") and all(len(row) == 1 for row in labels):
+    if options.trained.label_form in (None, "classes") and (counts == 1).all():
         return Matrix(kept, _whole_numbers(labels), notes=notes, first_index=first)
     y = _indicators(labels, len(options.trained.label_names))
     return Matrix(kept, y, notes=notes, first_index=first)
@@ -59,28 +60,55 @@ def _read_with_sizes(body: str, rows: int, width: int, label_count: int) -> Matr
     return Matrix(_resized(X, width), y, first_index=0)
 
 
-def _parse(body: str, first_line: int) -> tuple[sparse.csr_array, list[tuple[float, ...]]]:
-    if (parsed := _load(body)) is None:
-        lines = body.split("\n")
-        bad = bisect_left(
-            range(len(lines)), True, key=lambda n: not _load("\n".join(lines[: n + 1]))
-        )
+def _parse(body: str, first_line: int) -> tuple[sparse.csr_array, pl.Series]:
+    """The features, and each row's list of labels."""
+    lines = pl.Series("text", [body]).str.split("\n").explode().to_frame()
+    lines = lines.with_row_index("line", first_line)
+    step = len(lines) * limits.BLOCK_BYTES // 8 // (len(body) + 1) + 1
+    rows = pl.concat(map(_parse_lines, lines.iter_slices(step)))
+    indices, values = (_flat(rows[name]) for name in ("index", "value"))
+    limits.check(width := int(indices.max(initial=0)) + 1, limits.SPARSE_FEATURES, "features")
+    index = np.int32 if len(indices) < 2**31 else np.int64
+    starts = np.append(0, rows["index"].list.len().cast(pl.Int64).cum_sum())
+    parts = values, indices.astype(index), starts.astype(index)
+    return sparse.csr_array(parts, shape=(len(rows), width)), rows["labels"]
+
+
+def _parse_lines(lines: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text").str.split_exact("#", 1).struct[0].str.strip_chars()
+    rows = lines.with_columns(text=text).filter(pl.col("text") != "")
+    parts = rows["text"].str.extract_groups(_START).struct.unnest()
+    words = rows["text"].str.slice(parts["start"].str.len_chars()).str.replace_all(r"\s\s+|\t", " ")
+    pairs = words.str.split(" ").list.filter(pl.element() != "").list
+    pair = pl.element().str.splitn(":", 2).struct
+    labels = parts["labels"].str.split(",").fill_null([])
+    parsed = pl.DataFrame(
+        {
+            "labels": labels.cast(pl.List(pl.Float64), strict=False),
+            "index": pairs.eval(pair[0].cast(pl.Int64, strict=False)),
+            "value": pairs.eval(pair[1].cast(pl.Float64, strict=False)),
+        }
+    )
+    has_gap = pl.any_horizontal(pl.all().list.eval(pl.element().is_null()).list.any())
+    wrong = parsed.select(has_gap).to_series().to_numpy() | _is_unordered(parsed["index"])
+    if wrong.any():
+        line, written = rows.row(int(wrong.argmax()))
         raise MultilatError(
-            f"Line {first_line + bad:,} is not numbered labels followed by index:value pairs in "
-            f"rising order: {lines[bad][:60]!r}. The file may be cut short; if not, correct it."
+            f"Line {line:,} is not numbered labels followed by index:value pairs in "
+            f"rising order: {written[:60]!r}. The file may be cut short; if not, correct it."
         )
-    X, labels = parsed
-    limits.check(X.shape[1], limits.SPARSE_FEATURES, "features")
-    index = np.int32 if X.nnz < 2**31 else np.int64
-    X = sparse.csr_array((X.data, X.indices.astype(index), X.indptr.astype(index)), shape=X.shape)
-    return X, labels
+    return parsed
 
 
-def _load(body: str) -> Any:
-    try:
-        return load_svmlight_file(io.BytesIO(body.encode()), multilabel=True, zero_based=True)
-    except (ValueError, OverflowError, IndexError):
-        return None
+def _is_unordered(lists: pl.Series) -> np.ndarray:
+    """For each row, whether its indices fail to rise from 0 or above."""
+    indices, rows = _flat(lists), np.repeat(np.arange(len(lists)), lists.list.len())
+    falls = (indices[1:] <= indices[:-1]) & (rows[1:] == rows[:-1])
+    return np.isin(np.arange(len(lists)), np.append(rows[1:][falls], rows[indices < 0]))
+
+
+def _flat(lists: pl.Series) -> np.ndarray:
+    return lists.explode(empty_as_null=False).to_numpy(writable=True)
 
 
 def _resized(X: sparse.csr_array, width: int) -> sparse.csr_array:
@@ -89,18 +117,18 @@ def _resized(X: sparse.csr_array, width: int) -> sparse.csr_array:
     return X
 
 
-def _whole_numbers(labels: list[tuple[float, ...]]) -> np.ndarray:
-    values = np.fromiter(chain.from_iterable(labels), dtype=float)
+def _whole_numbers(labels: pl.Series) -> np.ndarray:
+    values = _flat(labels)
     if (wrong := values[(values != np.round(values)) | (np.abs(values) > 2**53)]).size:
         raise MultilatError(f"The label {wrong[0]} is no whole number. Number the labels.")
     return values.astype(np.int64)
 
 
-def _indicators(labels: list[tuple[float, ...]], at_least: int) -> sparse.csr_array:
+def _indicators(labels: pl.Series, at_least: int) -> sparse.csr_array:
     indices = _whole_numbers(labels)
     if indices.min(initial=0) < 0:
         raise MultilatError(f"The label {indices.min()} is negative. Number the labels from 0.")
     count = max(at_least, indices.max(initial=-1) + 1)
     limits.check(count, limits.LABELS, "labels")
-    rows = np.repeat(np.arange(len(labels)), [len(row) for row in labels])
+    rows = np.repeat(np.arange(len(labels)), labels.list.len())
     return indicator_matrix(rows, indices, (len(labels), count))
