@@ -103,6 +103,55 @@ def test_stopping_leaves_the_old_output(model, stop, message):
 
 
 @posix_only
+@pytest.mark.parametrize(
+    "reaction",
+    [
+        "stop()",
+        "try: stop()\nexcept KeyboardInterrupt: raise ImportError",  # as NumPy's import does
+        "type('Dying', (), {'__del__': stop})(); time.sleep(60)",
+    ],
+    ids=["plain", "turned into another error", "lost in a destructor"],
+)
+def test_ctrl_c_while_starting_prints_no_traceback(reaction):
+    script = f"""
+import signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+stop = lambda *_: signal.raise_signal(signal.SIGINT)
+sys.addaudithook(
+    lambda event, about: event == "import" and about[0] == "typer" and exec({reaction!r}, globals())
+)
+from multilat.cli import main
+main()
+"""
+    result = subprocess.run([sys.executable, "-c", script], timeout=30, **PIPES)
+    assert (result.returncode, result.stderr) == (130, b"Interrupted.\n")
+
+
+@posix_only
+def test_what_a_killed_write_leaves_goes_with_the_next_write(run, model):
+    script = """
+from multilat.atomic import atomic_path
+with atomic_path("out.csv") as draft:
+    print(draft.write_text("half"), flush=True)
+    input()
+"""
+    Path("out.csv").write_text("old")
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, **PIPES) as writer:
+        writer.stdout.readline()
+        run("predict", model, "test.csv", "-o", "other.csv")
+        assert len(list(Path().glob(".multilat*/out.csv"))) == 1  # a living writer keeps its draft
+        writer.kill()
+    assert Path("out.csv").read_text() == "old"
+    run("predict", model, "test.csv", "-o", "other.csv")
+    assert not list(Path().glob(".*"))
+
+
+def test_a_model_given_as_data_is_called_a_model(run, model):
+    assert "It is a saved model, not data" in run("fit", model, code=1).err
+    assert "train.csv is a data file, not a model" in run("predict", "train.csv", model, code=1).err
+
+
+@posix_only
 def test_fit_reads_a_named_pipe(run):
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_text, args=[Path("train.csv").read_text()]).start()

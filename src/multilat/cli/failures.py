@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
+from multilat.cli import stopping
 from multilat.cli.console import say
 from multilat.errors import MultilatError
 
-_FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141  # the last two as a shell counts signals
+_FAILED, _PIPE_CLOSED = 1, 141  # the second as a shell counts signals
 _OUT_OF_MEMORY = "Error: Out of memory. Close other programs, or fit with a smaller --memory."
 
 
@@ -24,8 +25,6 @@ def explaining_failures() -> Iterator[None]:
         sys.stdout.flush()
     except MultilatError as error:
         _stop(f"Error: {error}", _FAILED)
-    except KeyboardInterrupt:
-        _stop("Interrupted.", _INTERRUPTED)
     except BrokenPipeError:
         _stop("Stopped: the output was closed.", _PIPE_CLOSED)
     except OSError as error:
@@ -44,6 +43,7 @@ def _stop(message: str, code: int) -> NoReturn:
         sys.stdout.flush()
     except OSError:  # Python would try again as it exits, and print that failure
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    with suppress(OSError):
-        say(message, style="red" if code == _FAILED else "")
+    if not stopping.received:  # or else the failure is only an echo of the signal
+        with suppress(OSError):
+            say(message, style="red" if code == _FAILED else "")
     sys.exit(code)

@@ -98,12 +98,13 @@ def warn_of_unseen(unseen: Mapping[str, int]) -> None:
 
 
 def _positive_class(model: "Model") -> str | None:
-    """The second of two classes, if the rule is one threshold on its probability."""
+    """That of two classes on whose probability the rule is one threshold, if it is."""
     from multilat.decoding.thresholds import cuts_two_classes
 
     names, decision = model.labels.names, model.decision
     is_binary = model.labels.exclusive and len(names) == 2
-    return str(names[1]) if is_binary and cuts_two_classes(decision.rule, decision.most) else None
+    is_cut = is_binary and cuts_two_classes(decision.rule, decision.most)
+    return str(names[decision.rule.positive(names)]) if is_cut else None
 
 
 def _trade_off(model: "Model", result: "Estimate") -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """How the user wants probabilities turned into labels."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, listing
 
 F1_GOALS = ("micro_f1", "macro_f1", "samples_f1")
 
@@ -17,6 +19,7 @@ class Rule:
     level: float | None = None
     min_labels: int | None = None
     max_labels: int | None = None
+    label: str | None = None  # which of two classes the level is about
 
     @classmethod
     def parse(
@@ -34,13 +37,32 @@ class Rule:
             fewest = most = _count("top_k", top_k, 1)
         if fewest is not None and most is not None and fewest > most:
             raise MultilatError(f"min_labels={fewest} is more than max_labels={most}.")
-        return cls(*_goal(threshold), fewest, most)
+        label = None
+        if named := re.fullmatch(r"(.*?\d) +for +(\S.*)", str(threshold), re.DOTALL):
+            threshold, label = named.groups()
+            if threshold in F1_GOALS:
+                raise MultilatError("Only a number or a wanted level can be for one class.")
+            if fewest is not None or most is not None:
+                raise MultilatError("A rule for one of two classes takes no top_k or label limits.")
+        return cls(*_goal(threshold), fewest, most, label)
+
+    def positive(self, names: Sequence[Any]) -> int:
+        """Which of two classes a level is about: unless named, the second, as in scikit-learn."""
+        if self.label is None:
+            return 1
+        written = [str(name) for name in names]
+        for spell in (str, lambda name: name.casefold().removesuffix(".0")):
+            if spell(self.label) in (spelled := list(map(spell, written))):
+                return spelled.index(spell(self.label))
+        raise MultilatError(f"There is no class {self.label!r}. Name one of {listing(written)}.")
 
     def as_settings(self) -> dict[str, str | float | None]:
         """The arguments that `parse` makes this rule from."""
         threshold: str | float = self.goal
         if self.level is not None:
             threshold = self.level if self.goal == "probability" else f"{self.goal}={self.level!r}"
+        if self.label is not None:
+            threshold = f"{threshold} for {self.label}"
         if self.min_labels and self.min_labels == self.max_labels:
             limits = {"min_labels": None, "max_labels": None, "top_k": self.min_labels}
         else:
@@ -64,7 +86,8 @@ def _goal(threshold: str | float) -> tuple[str, float | None]:
     if wanted is None or float(wanted[2]) > 1:
         raise MultilatError(
             f"threshold={threshold!r} is not a rule. Use {', '.join(F1_GOALS)}, cardinality, "
-            "a number from 0 to 1, or a wanted level such as precision=0.95 or recall=0.9."
+            "a number from 0 to 1, or a wanted level such as precision=0.95 or recall=0.9. "
+            "With two classes, a number or level may name one, as in 'recall=0.9 for fraud'."
         )
     return wanted[1] or "probability", float(wanted[2])
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -30,11 +31,19 @@ def tune_decision(
     labels: int,
     exclusive: bool,
     cardinality_cut: float | None = None,
+    names: Any = (),
 ) -> Decision:
-    """Make `rule` concrete. `cardinality_cut` is the answer to that goal, if the fit gave one."""
+    """Make `rule` concrete. `cardinality_cut` is the answer to that goal, if the fit gave one.
+
+    The labels' `names` are needed by a rule that names a class.
+    """
     fewest = min(rule.min_labels or 0, labels)
     most = min(rule.max_labels or labels, labels)
     is_binary = exclusive and labels == 2
+    if rule.label is not None and not is_binary:
+        raise MultilatError(
+            f"Only a model of two classes takes a rule for one. Leave out 'for {rule.label}'."
+        )
     if exclusive and rule.max_labels is None and (is_binary or rule.goal != "recall"):
         most = max(fewest, 1)
     if exclusive and rule.level is None:
@@ -44,10 +53,12 @@ def tune_decision(
         return Decision(rule, np.full(labels, threshold, dtype=np.float64), fewest, most)
 
     if is_binary and cuts_two_classes(rule, most):
-        cut = _positive_class_cut(rule, held_out)
+        positive = rule.positive(names)
+        cut = _positive_class_cut(rule, held_out, positive)
         # The likelier class settles a row that passes both thresholds or neither. With these it
         # settles it as the cut does, which 1 − cut would not where probabilities round to 1.
-        return Decision(rule, np.array([0 if cut > 0.5 else _NEVER, cut]), 1, 1)
+        other = 0 if cut > 0.5 else _NEVER
+        return Decision(rule, np.array([other, cut] if positive else [cut, other]), 1, 1)
     # A wanted level changes nothing either, but is checked where there are scores to check it on.
     if fewest == most and (rule.goal not in ("precision", "recall") or held_out is None):
         return decision(_NEVER)
@@ -72,9 +83,10 @@ def tune_decision(
 
 
 def cuts_two_classes(rule: Rule, most: int) -> bool:
-    """Whether, of two classes, one threshold on the second settles each row."""
+    """Whether, of two classes, one threshold on one of them settles each row."""
     is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
-    return most == 1 and rule.goal in ("probability", "recall", "macro_f1") and not is_top_k
+    is_one_sided = rule.label is not None or rule.goal in ("probability", "recall", "macro_f1")
+    return most == 1 and is_one_sided and not is_top_k
 
 
 def _is_too_small(held_out: HeldOut) -> bool:
@@ -210,13 +222,12 @@ def _per_label_cuts(ranking: _Ranking, held_out: HeldOut) -> np.ndarray:
     return cuts
 
 
-def _positive_class_cut(rule: Rule, held_out: HeldOut | None) -> float:
-    """Of two classes, a probability or a recall is about the second, as in scikit-learn."""
+def _positive_class_cut(rule: Rule, held_out: HeldOut | None, positive: int) -> float:
     if rule.level is not None and rule.goal == "probability":
         return rule.level
     both = _required(held_out, rule)
-    if rule.goal == "recall":
-        return _class_cut(rule, both, 1)
+    if rule.level is not None:
+        return _class_cut(rule, both, positive)
     if _is_too_small(both):
         return 0.5
     ranking = _Ranking.of(_one_class(both, 1), 0, 1, np.inf)

@@ -23,7 +23,7 @@ def score_on(model: Model, blocks: Iterable[Dataset]) -> Estimate:
     places = {name: place for place, name in enumerate(as_written(model.labels.names))}
     tally, answered = Tally(model.labels.exclusive), 0
     for block in blocks:
-        truth = _truth(block.y, model.labels, places)
+        truth = true_labels(block.y, model.labels, places)
         for rows in score_blocks(model, len(block)):
             report(f"Evaluating from row {tally.rows + 1:,}")
             outcomes = model.map_scores(
@@ -45,7 +45,7 @@ def unseen_labels(model: Model, result: Estimate) -> dict[str, int]:
     return {row["label"]: row["support"] for row in result.per_label[len(model.labels.names) :]}
 
 
-def _truth(y: Any, labels: LabelSpace, places: dict[str, int]) -> sparse.csr_array:
+def true_labels(y: Any, labels: LabelSpace, places: dict[str, int]) -> sparse.csr_array:
     """The true labels in the columns that `places` gives them. New ones are added to it."""
     space, matrix = encode_labels(y)
     names = as_written(space.names)

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from multilat.atomic import atomic_path
+from multilat.data.sources import is_data
 from multilat.errors import MultilatError
 from multilat.models.codec import decode, encode
 from multilat.models.model import Model
@@ -52,6 +53,11 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     except OSError as error:
         raise MultilatError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+        if is_data(Path(path)):
+            raise MultilatError(
+                f"{path} is a data file, not a model. The model comes first, as in: "
+                "multilat predict MODEL DATA."
+            ) from error
         raise MultilatError(
             f"{path} is damaged, or not a multilat model ({error}). Copy it again, or fit again."
         ) from error

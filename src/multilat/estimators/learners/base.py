@@ -25,6 +25,7 @@ from multilat.models.estimate import Estimate, estimate
 from multilat.models.file import write_model
 from multilat.models.model import Diagnostics, Fit, Model
 from multilat.models.opening import open_source
+from multilat.models.seen import Seen
 from multilat.models.training import Training
 from multilat.progress import report
 
@@ -91,9 +92,11 @@ class Learner:
             )
             training = with_best_share(training)
             fit = recipe(training)
+            seen = Seen.of(training, fit)
         report("Choosing thresholds")
         sample, encoder = training.sample, fit.encoder or training.encoder
         labels, seconds = sample.labels, time.perf_counter() - start
+        run = {"seconds": seconds, "device": self.device}
         self._model = Model(
             type(self).__name__.replace("Learner", "Classifier"),  # what `load` opens it as
             self._plain_settings(),
@@ -105,10 +108,15 @@ class Learner:
             fit.regression,
             fit.readout,
             tune_decision(
-                rule, fit.held_out, len(labels.names), labels.exclusive, fit.cardinality_cut
+                rule,
+                fit.held_out,
+                len(labels.names),
+                labels.exclusive,
+                fit.cardinality_cut,
+                labels.names,
             ),
             fit.cardinality_cut,
-            Diagnostics(fit.held_out, fit.details, {"seconds": seconds, "device": self.device}),
+            Diagnostics(fit.held_out, fit.details, run, seen),
         )
         self._device = self.device
         return self
