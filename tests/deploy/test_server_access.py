@@ -58,6 +58,7 @@ def test_without_a_key_a_foreign_page_gets_nothing(model):
             ({"Origin": "https://other.example"}, 403),
             ({"Origin": "http://127.0.0.1:1"}, 403),
             ({"Origin": "null"}, 403),
+            ({"X-Forwarded-For": "192.0.2.1"}, 403),
             ({"Content-Type": "text/plain"}, 415),
             ({"Content-Type": "multipart/form-data; boundary=x"}, 415),
             ({"Content-Encoding": "gzip"}, 415),

@@ -105,7 +105,7 @@ def test_a_small_request_does_not_wait_behind_a_large_one(client, gate):
         gate.set()
 
 
-def test_too_many_rows_bytes_scores_or_spellings_get_a_413(client, monkeypatch):
+def test_too_many_rows_bytes_characters_scores_or_spellings_get_a_413(client, monkeypatch):
     assert refusal(client.ask([0] * 601)) == (413, None, "rows")
     assert client.ask([" " * 200_000]).status_code == 413
     chunks = (b" " * 50_000 for _ in range(5))
@@ -114,6 +114,8 @@ def test_too_many_rows_bytes_scores_or_spellings_get_a_413(client, monkeypatch):
         assert announced.recv(12) == b"HTTP/1.1 413"
     spelled = [ROWS[0] | {"price": f"1 {chr(0x4E00 + unit)}"} for unit in range(501)]
     assert client.ask(spelled).status_code == 413
+    monkeypatch.setattr(limits, "TEXT_CHARACTERS", 200)
+    assert refusal(client.ask([ROWS[0] | {"note": "a" * 201}])) == (413, 0, "note")
     monkeypatch.setattr(limits, "SCORES_PER_REPLY", 100)
     assert client.ask(ROWS).status_code == 413
     assert len(client.predictions(ROWS, top=1)) == 60

@@ -57,9 +57,9 @@ def _check_local(request: "Request") -> None:
     reached = (request.scope.get("server") or ("",))[0]
     host = request.headers.get("host", "localhost").lower()
     name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]")
-    if (_address(reached) and not is_loopback(reached)) or not (
-        is_loopback(name) or name == reached
-    ):
+    is_outside = bool(_address(reached)) and not is_loopback(reached)
+    is_relayed = "x-forwarded-for" in request.headers or "forwarded" in request.headers
+    if is_outside or is_relayed or not (is_loopback(name) or name == reached):
         raise Refusal(403, _LOCAL_ONLY)
     if (origin := request.headers.get("origin")) and origin.partition("://")[2] != host:
         raise Refusal(403, "Pages of other sites may not call this server.")

@@ -7,6 +7,7 @@ from multilat.errors import MultilatError
 
 SCORES_PER_ROW = 1000  # unless the request gives "top"
 SCORES_PER_REPLY = 1_000_000
+TEXT_CHARACTERS = 1_000_000
 PIXELS_PER_IMAGE = 64_000_000
 PIXELS_PER_REQUEST = 400_000_000
 SPELLINGS = 500  # of numbers and dates in one request; each takes some milliseconds to work out

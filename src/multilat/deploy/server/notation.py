@@ -32,6 +32,7 @@ _ISO_DATE = re.compile(
     r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII
 )
 _DIGITS = re.compile(r"[0-9]+")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)([-/.])", re.ASCII)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 LONGEST = 100  # characters in a number or a date
@@ -93,11 +94,15 @@ class Notation:
         """Values of one spelling are read together just as each would be alone."""
         if isinstance(value, float):
             return float
-        text = _written(value)
+        text = _written(value).strip()
+        if not re.search("[1-9]", text):  # such as "n/a"
+            return text
+        if "date" in (self.type, self.kind):
+            start = _DAY_AND_MONTH.match(text)
+            order = start and (int(start[1]) > 12, start[2], int(start[3]) > 12, start[4])
+            return order, ":" in text
         runs = _DIGITS.findall(text)
-        if "date" in (self.type, self.kind):  # the start shows whether the day comes first
-            return _DIGITS.sub("0", text), *((len(run) > 2, int(run) > 12) for run in runs[:2])
-        return _DIGITS.sub("0", text), *((min(len(run), 4), run[0] == "0") for run in runs)
+        return _DIGITS.sub("0", text), runs[0][0] == "0", *(min(len(run), 4) for run in runs)
 
     def read(self, values: list[Value]) -> list[Any]:
         """Distinct values of one spelling. UNUSUAL ends the list at the first that is wrong."""

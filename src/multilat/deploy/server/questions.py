@@ -116,6 +116,9 @@ class QuestionReader:
                 if not (is_words and all(isinstance(word, str) for word in value)):
                     raise self._wrong(place, number)
                 value = " ".join(value)
+            if isinstance(value, str) and len(value) > limits.TEXT_CHARACTERS:
+                message = f"A text may have {limits.TEXT_CHARACTERS:,} characters. Shorten it."
+                raise Refusal(413, message, self._schema.name(place), number)
             is_blank = value is None or value == "" or value != value
             result = None if is_blank else notation.quick(value)
             if result is UNUSUAL and len(str(value)) <= LONGEST:
