@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 from itertools import pairwise
 
@@ -90,3 +91,11 @@ def test_a_text_is_encoded_alike_in_any_block():
     texts = pl.Series(" ".join(random.choice(WORDS, 300)) for _ in range(800))
     vocabulary = Vocabulary.fit(texts)
     assert_array_equal(vocabulary(texts)[790:].toarray(), vocabulary(texts[790:]).toarray())
+
+
+def test_a_model_that_has_predicted_pickles_no_polars_expression():
+    X = pl.DataFrame({"body": ["to sea", "a harbour"] * 9, "kind": list("abc") * 6})
+    model = AutoClassifier(column_kinds={"body": "text"}).fit(X, [0, 1] * 9)
+    expected, saved = model.predict_proba(X), pickle.dumps(model)
+    assert b"polars.expr" not in saved
+    assert_array_equal(pickle.loads(saved).predict_proba(X), expected)

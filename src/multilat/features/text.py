@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from multilat.features.values import folded, place_among
+from multilat.features.values import folded, nameless, place_among
 from multilat.linalg.arrays import stack_rows
-from multilat.linalg.blocks import map_blocks, row_blocks
+from multilat.linalg.blocks import map_blocks
 from multilat.linalg.products import unit_rows
 
 # Scripts written without spaces. Each character is a token, so the pairs stand in for words.
@@ -111,7 +112,12 @@ class Vocabulary:
 
 
 def _blocks(texts: pl.Series) -> list[slice]:
-    return row_blocks(len(texts), texts.estimated_size() // max(len(texts), 1), _BLOCK_BYTES)  # type: ignore[arg-type]
+    """By bytes rather than by rows, since the long texts may lie together."""
+    if texts.estimated_size() <= _BLOCK_BYTES:
+        return [slice(0, len(texts))]
+    ends = np.cumsum(nameless(texts).str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64)
+    cuts = np.flatnonzero(np.diff(ends // _BLOCK_BYTES)) + 1
+    return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(texts)])]
 
 
 def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
