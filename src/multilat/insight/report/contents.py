@@ -81,7 +81,6 @@ def _some_values(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _of_image(path: str) -> dict[str, Any]:
-    """Only the file's name: its folders say more about the user than about the row."""
     try:
         return _thumbnail(Path(path).name, read_picture(path, _THUMBNAIL_SIDE))
     except MultilatError:  # held-out scores need no file, so one may have gone

@@ -1,4 +1,4 @@
-"""The rows that a report is about, scored so that the model has never learnt from its judge."""
+"""The rows that a report is about, each scored without having been learnt from."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from multilat.data.dataset import Dataset
 from multilat.errors import MultilatError
 from multilat.evaluation.scores import Scores, stack, widen
 from multilat.jobs.new_rows import as_written, score_blocks
-from multilat.jobs.scoring import _truth as true_labels
+from multilat.jobs.scoring import true_labels
 from multilat.jobs.training_rows import find_training_rows
 from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import stack_rows
@@ -132,7 +132,7 @@ def _is_training_data(model: Model, truth: sparse.csr_array, places: np.ndarray 
 
 def _repeats_by_chance(model: Model) -> float:
     """New rows repeat training rows about as often as those repeat each other. That is no leak."""
-    if (seen := getattr(model.diagnostics, "seen", None)) is None:
+    if model.diagnostics is None or (seen := model.diagnostics.seen) is None:
         return 0.0
     _, copies = np.unique(seen.fingerprints, return_counts=True)
     return min(_CHANCE_SHARE + 2 * copies[copies > 1].sum() / copies.sum(), 0.5)

@@ -55,7 +55,7 @@ def figures_of(model: Model, evidence: Evidence, data: Iterable[Dataset] | None)
         "threshold": _threshold(model, positive),
         "thresholds": histogram.by_threshold(),
         "calibration": histogram.calibration(worth),
-        "confusions": pairs.confusions(truth, chosen, names),
+        "confusions": pairs.confusions(truth, chosen, names, exclusive),
         "confusion_matrix": pairs.confusion_matrix(truth, chosen, names) if exclusive else None,
         "co_occurrence": None if exclusive else pairs.co_occurrence(truth, names),
         "mistakes": _with_contents([one.named(names) for one in mistakes], model, data or ()),

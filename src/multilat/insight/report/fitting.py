@@ -16,8 +16,6 @@ _FIGURES = ("loss", "validation_loss", "validation_micro_ap")
 
 def about_model(model: Model) -> dict[str, Any]:
     summary = dict(model.summary)
-    if isinstance(encoder := summary.get("encoder"), str):
-        summary["encoder"] = ", ".join(map(_without_folders, encoder.split(", ")))
     return {
         "estimator": model.estimator,
         "rows": summary.pop("rows"),
@@ -53,9 +51,3 @@ def _epochs(records: list[dict[str, float]], prefix: str) -> list[dict[str, floa
 def _finite_points(curve: dict[str, np.ndarray]) -> list[dict[str, float]]:
     points = zip(*(np.asarray(values).tolist() for values in curve.values()), strict=True)
     return [dict(zip(curve, point, strict=True)) for point in points if np.isfinite(point).all()]
-
-
-def _without_folders(encoder: str) -> str:
-    """A hub's name has one slash. A folder's path would show the user's own."""
-    parts = encoder.replace("\\", "/").split("/")
-    return encoder if len(parts) <= 2 and parts[0] else parts[-1]

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from multilat.evaluation.scores import Scores
 from multilat.insight.report.probabilities import scores_at
+from multilat.linalg.hashing import hash_rows
 
-MOST_MISTAKES = 12
-_MOST_CANDIDATES = 500  # of a block; they may all be copies of one row
+_MOST_MISTAKES = 12
 _KINDS = ("wrong", "missed", "right")
 
 
@@ -21,6 +21,7 @@ class Mistake:
     row: int
     severity: float
     labels: tuple[tuple[tuple[int, float], ...], ...]
+    key: np.uint64  # the same for copies of a row
 
     def named(self, names: list[Any]) -> dict[str, Any]:
         kinds = {
@@ -54,19 +55,29 @@ def worst_mistakes(
     np.maximum.at(surest, wrong[0], scores_at(scores, *wrong))
     np.maximum.at(doubted, missed[0], 1 - scores_at(scores, *missed))
     severity = surest + doubted
-    bar = earlier[-1].severity if len(earlier) == MOST_MISTAKES else 0
+    bar = earlier[-1].severity if len(earlier) == _MOST_MISTAKES else 0
     failed = np.union1d(wrong[0], missed[0])
     failed = failed[severity[failed] >= bar]
+    if not len(failed):
+        return earlier
+    failed = failed[np.lexsort((rows[failed], -severity[failed]))]
+    errors = sparse.hstack([kind[failed] for kind in kinds[:2]], format="csr")
+    keys = hash_rows(errors) ^ severity[failed].view(np.uint64)
+    found = [
+        Mistake(
+            int(rows[failed[at]]),
+            float(severity[failed[at]]),
+            tuple(_surest_first(kind, failed[at], scores) for kind in kinds),
+            keys[at],
+        )
+        for at in _firsts(keys)
+    ]
+    ranked = sorted(earlier + found, key=lambda mistake: (-mistake.severity, mistake.row))
+    return [ranked[at] for at in _firsts(np.array([mistake.key for mistake in ranked]))]
 
-    found: dict[Any, Mistake] = {}
-    for place in failed[np.lexsort((rows[failed], -severity[failed]))][:_MOST_CANDIDATES]:
-        labels = tuple(_surest_first(kind, place, scores) for kind in kinds)
-        found.setdefault(labels, Mistake(int(rows[place]), float(severity[place]), labels))
-        if len(found) == MOST_MISTAKES:
-            break
-    ranked = sorted([*earlier, *found.values()], key=lambda one: (-one.severity, one.row))
-    distinct = {mistake.labels: mistake for mistake in reversed(ranked)}
-    return [mistake for mistake in ranked if distinct[mistake.labels] is mistake][:MOST_MISTAKES]
+
+def _firsts(keys: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(keys, return_index=True)[1])[:_MOST_MISTAKES]
 
 
 def _surest_first(

@@ -12,10 +12,17 @@ _MOST_PAIRS = 10
 
 
 def confusions(
-    truth: sparse.csr_array, chosen: sparse.csr_array, names: list[Any]
+    truth: sparse.csr_array, chosen: sparse.csr_array, names: list[Any], exclusive: bool
 ) -> list[dict[str, Any]]:
-    """The commonest cases of a true label missed in a row that wrongly got another."""
-    swaps = _meetings(truth > chosen, chosen > truth).tocoo()
+    """The commonest cases of a true label missed in a row that wrongly got another.
+
+    Where rows have many labels, the commonest meet by chance. So labels are ranked by the count
+    beyond what chance would give.
+    """
+    missed, wrong = truth > chosen, chosen > truth
+    swaps = _meetings(missed, wrong).tocoo()
+    by_chance = missed.sum(axis=0)[swaps.row] * wrong.sum(axis=0)[swaps.col] / truth.shape[0]
+    merit = swaps.data if exclusive else swaps.data - by_chance
     support = truth.sum(axis=0)
     return [
         {
@@ -24,7 +31,8 @@ def confusions(
             "count": int(swaps.data[pair]),
             "share": float(swaps.data[pair] / support[swaps.row[pair]]),
         }
-        for pair in np.lexsort((swaps.col, swaps.row, -swaps.data))[:_MOST_PAIRS]
+        for pair in np.lexsort((swaps.col, swaps.row, -merit))[:_MOST_PAIRS]
+        if merit[pair] > 0
     ]
 
 

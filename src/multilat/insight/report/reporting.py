@@ -42,6 +42,8 @@ def report(
         raise MultilatError("Give a fitted multilat estimator, or the path of a model file.")
     output = None if path is None else check_page(path, model_file, data)
     fitted = read_model(model_file) if model_file else model.model_
+    if isinstance(data, tuple) and data and not model_file:
+        data = (model._rows(data[0]), *data[1:])  # a user's own network takes more forms of X
     return write_report(fitted, model_file, data, output, reading)
 
 
@@ -101,7 +103,8 @@ def _blocks_of(model: Model, data: Any, reading: dict[str, Any]) -> Iterable[Dat
             f"X has {X.shape[0]:,} rows and y has {labels.truth.shape[0]:,}. "
             "Give the same rows, and at least one."
         )
-    y = LabelSpace(np.array(labels.names, dtype=object), "lists").as_lists(labels.truth)
+    lists = LabelSpace(np.array(labels.names, dtype=object), "lists").as_lists(labels.truth)
+    y = list(map(set, lists))  # equally long lists of numbers would pass for a matrix
     return [Dataset(X, y, [], None, Layout({}, X.shape[1]))]
 
 
