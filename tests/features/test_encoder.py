@@ -118,3 +118,9 @@ def test_weekends_are_learned_from_dates_written_as_strings():
     frame, is_weekend = column(map(str, days)), [day.weekday() > 4 for day in days]
     model = AutoClassifier().fit(frame[:150], is_weekend[:150])
     assert model.score(frame[150:], is_weekend[150:]) > 0.95
+
+
+def test_the_same_time_on_any_day_gives_exactly_the_same_numbers():
+    days = [f"{year}-03-0{day}T07:00" for year in (1999, 2024) for day in range(1, 9)]
+    time_of_day = encoded(pl.DataFrame({"at": days}), at="date")[:, [3, 6]]
+    assert len(np.unique(time_of_day, axis=0)) == 1
