@@ -18,8 +18,9 @@ from multilat.errors import MultilatError, import_extra
 from multilat.estimators.base import Classifier
 from multilat.estimators.neural_checks import checked_settings
 from multilat.linalg.memory import budget_in_bytes
-from multilat.models.model import Model
+from multilat.models.model import Fit, Model
 from multilat.models.sources import Batch
+from multilat.models.training import Training
 from multilat.neural.history import as_records
 from multilat.neural.prediction import OwnModule
 from multilat.neural.settings import Settings
@@ -60,9 +61,12 @@ class NeuralClassifier(Classifier):
         checkpoint: A file to keep the run's state in. The same fit resumes from it.
         finetune: Train the `encoder` first. The settings from `optimizer` to `precision`, and
             `patience` and `checkpoint`, then apply to that training.
+        int8: Train with INT8's rounding in the forward pass, for `export(..., int8=True)`.
 
     The other arguments are those of `AutoClassifier`.
     """
+
+    comparison_: Any  # only on what `distill` returns: its figures beside the teacher's
 
     def __init__(
         self,
@@ -98,6 +102,7 @@ class NeuralClassifier(Classifier):
         checkpoint: str | os.PathLike[str] | None = None,
         random_state: int = 0,
         finetune: bool = False,
+        int8: bool = False,
         threshold: str | float = "micro_f1",
         min_labels: int | None = None,
         max_labels: int | None = None,
@@ -138,6 +143,7 @@ class NeuralClassifier(Classifier):
         self.checkpoint = checkpoint
         self.random_state = random_state
         self.finetune = finetune
+        self.int8 = int8
         self.threshold = threshold
         self.min_labels = min_labels
         self.max_labels = max_labels
@@ -205,6 +211,11 @@ class NeuralClassifier(Classifier):
     @property
     def _allows_missing(self) -> bool:  # type: ignore[override]
         return self.features != "distances"
+
+    def _fit(self, training: Training) -> Fit:
+        from multilat.models.neural.recipe import Extras, fit_neural
+
+        return fit_neural(training, self._checked_settings(), Extras())
 
     def _checked_settings(self) -> Settings:
         settings, rule = checked_settings(self.get_params(deep=False)), self._rule()

@@ -40,6 +40,11 @@ def checked_settings(parameters: Mapping[str, Any]) -> Settings:
         preset = {"scaling": "none"} | preset
     settings = Settings.of(preset | given)
     _check_together(settings)
+    if settings.int8 and (parameters["module"] is not None or settings.features == "distances"):
+        raise MultilatError(
+            'int8 is for the built-in network on features="columns". Leave it out, and distil the '
+            "fitted model with `multilat distill --int8`."
+        )
     return settings
 
 

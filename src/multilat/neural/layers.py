@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from multilat.linalg.arrays import HOST
+from multilat.neural.rounding import Rounding
 from multilat.neural.tensors import tensor
 
 _LEAST_CONFIDENCE = 0.3  # P(other label | label) that makes an edge
@@ -26,10 +27,13 @@ class Linear(nn.Module):
         self.weight = nn.Parameter(_uniform((inputs, outputs), bound))
         self.bias = nn.Parameter(_uniform((outputs,), bound))
 
-    def forward(self, rows: Any) -> Tensor:
-        if isinstance(rows, Tensor):
-            return torch.addmm(self.bias, rows, self.matrix())
-        return _SparseProduct.apply(self.matrix(), rows) + self.bias
+    def forward(self, rows: Any, rounding: Rounding | None = None) -> Tensor:
+        weight = self.matrix()
+        if not isinstance(rows, Tensor):
+            return _SparseProduct.apply(weight, rows, rounding) + self.bias
+        if rounding:
+            rows, weight = rounding.activations(rows), rounding.weights(weight.T).T
+        return torch.addmm(self.bias, rows, weight)
 
     def matrix(self) -> Tensor:
         return self.weight
@@ -107,12 +111,18 @@ class _SparseProduct(torch.autograd.Function):
     """rows @ weight. The gradient holds only the weight's rows that were used."""
 
     @staticmethod
-    def forward(context: Any, weight: Tensor, rows: sparse.csr_array) -> Tensor:
+    def forward(
+        context: Any, weight: Tensor, rows: sparse.csr_array, rounding: Rounding | None
+    ) -> Tensor:
         context.rows, context.is_leaf = rows, weight.is_leaf
-        return _weighted_sums(rows.indptr, rows.indices, rows.data, weight.detach().float())
+        table, places = weight.detach().float(), rows.indices
+        if rounding:  # each input has its own step, so only those in use need rounding
+            used, places = np.unique(places, return_inverse=True)
+            table = rounding.weights(table[torch.as_tensor(used, device=table.device)])
+        return _weighted_sums(rows.indptr, places, rows.data, table)
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         (gradient,), columns = gradients, context.rows.tocsc()
         used = np.flatnonzero(np.diff(columns.indptr))
         starts = np.append(columns.indptr[used], columns.nnz)
@@ -123,7 +133,7 @@ class _SparseProduct(torch.autograd.Function):
             is_coalesced=True,
             check_invariants=False,
         )
-        return result if context.is_leaf else result.to_dense(), None
+        return result if context.is_leaf else result.to_dense(), None, None
 
 
 def _weighted_sums(

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from multilat.neural.layers import Head, Linear, drop
 from multilat.neural.prediction import Hidden
+from multilat.neural.rounding import Rounding
 from multilat.neural.settings import Settings
 from multilat.neural.tensors import array
 from multilat.solvers.regression import Regression
@@ -30,13 +31,15 @@ class Perceptron(nn.Module):
         self.layers = nn.ModuleList(Linear(*ends) for ends in pairwise((inputs, *settings.hidden)))
         self.head = head
         self.dropout, self.input_dropout = settings.dropout, settings.input_dropout
+        self.rounding = Rounding() if settings.int8 else None
 
     def forward(self, rows: Any) -> Outputs:
         rows, features = drop(rows, self.input_dropout * self.training), None
+        rounding = self.rounding if self.training else None
         for layer in self.layers:
-            features = layer(rows).relu_()
+            features = layer(rows, rounding).relu_()
             rows = drop(features, self.dropout * self.training)
-        return Outputs(self.head(rows), features)
+        return Outputs(self.head(rows, rounding), features)
 
     def folded(self) -> list[Regression]:
         """The layers as plain arrays, with the head's graph and correlation multiplied in."""

@@ -75,6 +75,7 @@ class Settings:
     patience: int = 8
     random_state: int = 0
     finetune: bool = False
+    int8: bool = False
 
     given: tuple[str, ...] = ()
 

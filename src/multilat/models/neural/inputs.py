@@ -46,12 +46,17 @@ class Columns:
             pilot = Pilot.of(learnt, _PILOT_ROWS, HOST)
             scaling, trial = choose_scaler(pilot, scalers, terms, shapes_for(False, False)[0])
             scaler = trial.scaler
+        return cls.scaled_by(scaler, scaling, X, settings.max_columns)
+
+    @classmethod
+    def scaled_by(cls, scaler: Scaler, scaling: str, X: Matrix, max_columns: int) -> "Columns":
+        """With the gain that gives dense columns size 1, and sparse rows length 1."""
         rows = scaler(X if scaler.is_sparse else X[:_MEASURED_ROWS])
         length = float(np.mean(squared_norms(rows))) ** 0.5 or 1.0
         if not scaler.is_sparse:
             return cls(scaler, scaling, gain=scaler.width**0.5 / length)
         uses = np.bincount(rows.indices[rows.data != 0], minlength=scaler.width)
-        count = np.clip(np.count_nonzero(uses), 1, settings.max_columns)
+        count = np.clip(np.count_nonzero(uses), 1, max_columns)
         return cls(scaler, scaling, np.sort(np.argsort(-uses, kind="stable")[:count]), 1 / length)
 
     @property

@@ -17,14 +17,17 @@ _LEAST = np.array([-np.inf, 0.05, 0, -np.inf])  # a higher logit never means a l
 _FIRMNESS = 4.0
 
 
+def base_rates(learnt: Sample) -> np.ndarray:
+    return (learnt.relative_weights @ learnt.mean_labels + 0.5) / (len(learnt) + 1)
+
+
 def read_out(
-    outputs: np.ndarray, held: Sample, learnt: Sample, are_logits: bool
+    outputs: np.ndarray, held: Sample, rates: np.ndarray, are_logits: bool
 ) -> tuple[Readout, HeldOut]:
     """Shapes: outputs (held rows, labels). So few numbers are fitted that they do not flatter."""
     truth, weights, exclusive = held.mean_labels, held.capped_weights, held.labels.exclusive
     readout: Readout
     if are_logits:
-        rates = (learnt.relative_weights @ learnt.mean_labels + 0.5) / (len(learnt) + 1)
         readout = (_for_classes if exclusive else _for_labels)(outputs, truth, weights, rates)
         scores = readout(outputs)
     else:

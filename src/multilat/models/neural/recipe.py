@@ -13,7 +13,7 @@ from multilat.models.model import Fit
 from multilat.models.neural.finetuning import finetune
 from multilat.models.neural.inputs import Columns, Distances
 from multilat.models.neural.networks import build_perceptron, start_from_ridge, training_bytes
-from multilat.models.neural.readout import read_out, uncalibrated
+from multilat.models.neural.readout import base_rates, read_out, uncalibrated
 from multilat.models.neural.rows import Rows
 from multilat.models.sources import Batch
 from multilat.models.training import Training
@@ -69,7 +69,8 @@ def fit_neural(training: Training, settings: Settings, extras: Extras) -> Fit:
         readout, held_out = uncalibrated(rows.learnt)
     else:
         logits = array(trained.loop.logits("validation"))
-        readout, held_out = read_out(logits, rows.held, rows.learnt, settings.loss != "squared")
+        rates = base_rates(rows.learnt)
+        readout, held_out = read_out(logits, rows.held, rates, settings.loss != "squared")
     return Fit(
         inputs.scaler,
         trained.predictor.on(training.device),

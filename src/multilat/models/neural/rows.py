@@ -49,7 +49,7 @@ class Rows:
             size = _GATHERED_COPIES * training.distinct_rows * row_bytes(training.sample.X)
             training.require(size, "Use the default method, which streams its rows")
         sample = training.everything()
-        if not (count := _validation_rows(len(sample), settings.validation)):
+        if not (count := validation_rows(len(sample), settings.validation)):
             return cls(training, sample, None)
         free = np.delete(np.arange(len(sample)), _too_heavy_to_miss(sample))
         count, parts = min(count, len(free) - 1), np.zeros(len(sample), dtype=np.intp)
@@ -130,7 +130,7 @@ def _too_heavy_to_miss(sample: Sample) -> np.ndarray:
     return heavy[np.unique(hash_rows(sample.X[heavy]), return_index=True)[1]]
 
 
-def _validation_rows(rows: int, wanted: float | None) -> int:
+def validation_rows(rows: int, wanted: float | None) -> int:
     if wanted is None:
         fewest = min(_FEW_VALIDATION_ROWS, rows / 5)
         wanted = math.ceil(min(max(_VALIDATION_SHARE * rows, fewest), _MANY_VALIDATION_ROWS))
@@ -150,6 +150,7 @@ def _part(sample: Sample, is_kept: np.ndarray) -> Sample:
         hashes=sample.hashes[is_kept],
         group=(np.cumsum(is_kept) - 1)[sample.group[copies]],
         rows=sample.rows[copies],
+        numbers=sample.numbers[copies],
         truth=sample.truth[copies],
         copy_weights=sample.copy_weights[copies],
     )

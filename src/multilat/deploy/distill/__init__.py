@@ -1,0 +1,1 @@
+"""Train a small network to answer as any model does."""

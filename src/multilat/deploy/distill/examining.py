@@ -1,0 +1,144 @@
+"""Set rows aside that neither the student nor its teacher has learnt from.
+
+A student that mimics its teacher well also mimics the teacher's memory of its training rows, so
+hiding such rows from the student alone would flatter it. Where the teacher has seen them, it is
+refitted without them, and this stand-in teaches a rehearsal of the student.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from multilat.decoding.thresholds import tune_decision
+from multilat.deploy.distill.lessons import Lessons
+from multilat.deploy.distill.student import scores_of
+from multilat.estimators.loading import _ESTIMATORS
+from multilat.linalg.arrays import HOST, densify, stack_rows
+from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
+from multilat.linalg.cores import threads_within
+from multilat.linalg.hashing import hash_rows
+from multilat.models.model import Diagnostics, Model
+from multilat.models.neural.rows import Rows, validation_rows
+from multilat.models.sample import Sample
+from multilat.models.seen import places_in
+from multilat.models.sources import Batch, Source
+from multilat.models.training import _SAMPLE_ROWS, Training
+from multilat.neural.prediction import OwnModule
+from multilat.neural.settings import Settings
+
+FEWEST_ROWS = 20
+_ENOUGH_ROWS = 200
+SPLIT, REHEARSAL = "a validation split", "a rehearsal without these rows"
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The rows set aside, and who may teach a student that is to be judged on them."""
+
+    held: Sample  # its truth is the teacher's labels, unless `has_labels`
+    has_labels: bool
+    teacher: Model  # the real one, or a stand-in
+    is_rehearsal: bool = False
+
+    @classmethod
+    def set(cls, teacher: Model, lessons: Lessons, budget: int, seed: int) -> "Exam":
+        rows, is_labelled = lessons.rows, lessons.rows.is_labelled
+        labelled, is_unseen = int(is_labelled.sum()), _is_unseen(teacher, lessons)
+
+        def aside(among: np.ndarray, total: int, truth: sparse.csr_array) -> Sample:
+            training = _training(teacher, lessons, among, truth, budget, np.inf)
+            distinct = len((training := training.with_chance_repeats_apart()).sample)
+            count = min(
+                validation_rows(max(total * distinct // among.sum(), 2), None), distinct - 1
+            )
+            split = Rows.split(training, Settings(validation=count, random_state=seed))
+            return split.held or split.learnt
+
+        if labelled >= FEWEST_ROWS:
+            if (is_labelled & is_unseen).sum() >= max(
+                min(labelled // 2, _ENOUGH_ROWS), FEWEST_ROWS
+            ):
+                return cls(aside(is_labelled & is_unseen, labelled, rows.truth), True, teacher)
+            # A stand-in that had few of the teacher's rows would say little of a large pool.
+            is_like_teacher = 2 * labelled >= min(len(rows), teacher.summary["rows"])
+            if is_like_teacher and not isinstance(teacher.regression, OwnModule):
+                held, is_learnt = aside(is_labelled, labelled, rows.truth), is_labelled.copy()
+                is_learnt[held.rows] = False
+                training = _training(teacher, lessons, is_learnt, rows.truth, budget, _SAMPLE_ROWS)
+                return cls(held, True, _stand_in(teacher, training), is_rehearsal=True)
+        chosen = chosen_by(teacher, lessons.encoded)
+        return cls(aside(np.ones(len(rows), bool), len(rows), chosen), False, teacher)
+
+    def targets(self, lessons: Lessons) -> sparse.csr_array:
+        """For every row, from this exam's teacher."""
+        held_out = self.teacher.diagnostics.held_out if self.teacher.diagnostics else None
+        places = lessons.found.held_out
+        if self.is_rehearsal and held_out:
+            places = places_in(held_out.rows, np.arange(len(places)))
+        return lessons.targets(self.teacher, held_out, places)
+
+    def truth(self, lessons: Lessons) -> sparse.csr_array:
+        """Of the rows set aside. Without labels, the teacher's probabilities stand in."""
+        if self.has_labels:
+            return self.held.truth
+        return scores_of(self.teacher, lessons.encoded[self.held.rows])
+
+    def teachers_labels(self, teacher: Model, lessons: Lessons) -> sparse.csr_array:
+        """The real teacher's for the rows set aside, unless only the stand-in's are honest."""
+        places = lessons.found.held_out[self.held.rows]
+        if not (self.is_rehearsal and teacher.diagnostics and np.all(places >= 0)):
+            return chosen_by(self.teacher, lessons.encoded[self.held.rows])
+        blocks = row_blocks(len(places), 8 * len(teacher.labels.names), PRODUCT_BYTES)
+        parts = (teacher.diagnostics.held_out.take(places[block]) for block in blocks)
+        choose = teacher.decision.choose
+        return stack_rows([choose(densify(part.scores), part.label_counts) for part in parts])
+
+
+def chosen_by(model: Model, encoded: Any) -> sparse.csr_array:
+    return stack_rows(model._score(model.scaler(encoded), model.choose))
+
+
+def _is_unseen(teacher: Model, lessons: Lessons) -> np.ndarray:
+    """A network never learns its validation rows. Other models learn all that they hold out."""
+    found, diagnostics = lessons.found, teacher.diagnostics
+    is_network = teacher.estimator == "NeuralClassifier"
+    never_learnt = is_network and diagnostics is not None and diagnostics.held_out.method == SPLIT
+    return (found.honest if never_learnt else ~found.trained) & found.known
+
+
+def _training(
+    teacher: Model,
+    lessons: Lessons,
+    is_used: np.ndarray,
+    truth: sparse.csr_array,
+    budget: int,
+    limit: float,
+) -> Training:
+    """Some of the rows, under the teacher's own encoder and labels. They keep their positions."""
+    batch = Batch(lessons.rows.X, teacher.labels, truth, is_used.astype(np.float64))
+    sample = Sample.of(replace(batch, X=lessons.encoded), hash_rows(lessons.encoded), limit)
+    no_prints = np.arange(0), np.arange(0)
+    source = Source([batch.split])
+    return Training(source, teacher.encoder, sample, budget, HOST, no_prints, batch.X[:0])
+
+
+def _stand_in(teacher: Model, training: Training) -> Model:
+    """The teacher's method and settings, fitted on these rows. Its encoder is not trained again."""
+    estimator = _ESTIMATORS[teacher.estimator](**teacher.settings)
+    if teacher.settings.get("finetune"):
+        estimator.set_params(finetune=False)
+    with threads_within(training.budget):
+        fit = estimator._fit(training)
+    names, exclusive = teacher.labels.names, teacher.labels.exclusive
+    rule, cut = teacher.decision.rule, fit.cardinality_cut
+    return replace(
+        teacher,
+        summary=teacher.summary | fit.summary,
+        scaler=fit.scaler,
+        regression=fit.regression,
+        readout=fit.readout,
+        decision=tune_decision(rule, fit.held_out, len(names), exclusive, cut, names),
+        diagnostics=Diagnostics(fit.held_out, {}),
+    )

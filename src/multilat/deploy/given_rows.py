@@ -1,0 +1,123 @@
+"""Rows to distil or quantise on, of which all, some or none have labels."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from multilat.data.dataset import Dataset
+from multilat.errors import MultilatError, listing
+from multilat.evaluation.alignment import align
+from multilat.features.fingerprints import fingerprints
+from multilat.features.inputs import Input, as_input
+from multilat.jobs.new_rows import as_written, open_for
+from multilat.jobs.scoring import true_labels
+from multilat.linalg.arrays import densify, stack_rows
+from multilat.models.model import Model
+
+_LACKS_LABELS = re.compile("has no label|not clear which columns hold the labels")
+
+
+@dataclass(frozen=True)
+class GivenRows:
+    X: Input
+    truth: sparse.csr_array  # in the model's columns; empty where a row is not labelled
+    is_labelled: np.ndarray
+    numbers: np.ndarray  # in their file, or else positions
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, model: Model, X: Any, y: Any = None) -> "GivenRows":
+        """X may be a `Dataset`, which brings its own y."""
+        if isinstance(X, GivenRows):
+            return X
+        is_read, names = isinstance(X, Dataset), model.labels.names
+        if is_read and y is not None:
+            raise MultilatError("A data set brings its own labels. Leave y out.")
+        X, y, numbers = (X.X, X.y, X.row_numbers) if is_read else (X, y, None)
+        X = as_input(X)
+        numbers = np.arange(X.shape[0]) + is_read if numbers is None else numbers
+        if y is None:
+            nothing = sparse.csr_array((X.shape[0], len(names)), dtype=bool)
+            return cls(X, nothing, np.zeros(X.shape[0], bool), numbers)
+        if is_read:
+            places = {name: place for place, name in enumerate(as_written(names))}
+            truth, found = true_labels(y, model.labels, places), list(places)
+        else:
+            aligned = align(y, None, None, names)
+            truth, found = aligned.truth, aligned.names
+        if truth.shape[0] != X.shape[0]:
+            raise MultilatError(
+                f"X has {X.shape[0]:,} rows but y has {truth.shape[0]:,}. "
+                "Give the same rows in the same order."
+            )
+        truth, unknown = truth[:, : len(names)], found[len(names) :]
+        counts = np.diff(truth.indptr)
+        if unknown and not truth.nnz:
+            raise MultilatError(
+                f"These rows' labels ({listing(unknown)}) are not the model's ({listing(names)}). "
+                "Name the right label column, or give the rows without labels."
+            )
+        if model.labels.exclusive and counts.max(initial=0) > 1:
+            raise MultilatError("Some rows have several labels, but the model gives one class.")
+        notes = [f"Ignored labels that the model lacks: {listing(unknown)}."] if unknown else []
+        return cls(X, truth, (counts > 0) | (not model.labels.exclusive), numbers, notes)
+
+    @classmethod
+    def read(cls, model: Model, source: str, labelled: bool = True, **reading: Any) -> "GivenRows":
+        """Every row of a file, with labels where it has them. `reading` is for `read_dataset`."""
+
+        def blocks(labelled: bool) -> GivenRows:
+            shards = open_for(model, source, labelled, **reading)
+            parts = [cls.of(model, block) for block in shards]
+            if not parts:
+                raise MultilatError(f"{source} has no rows. Give a file that has.")
+            rows = _joined(parts)
+            return replace(rows, notes=[*shards.notes, *rows.notes])
+
+        if not labelled:
+            return blocks(labelled=False)
+        try:
+            rows = blocks(labelled=True)
+        except MultilatError as error:
+            if reading.get("labels") or not _LACKS_LABELS.search(str(error)):
+                raise
+            rows = blocks(labelled=False)
+            return replace(rows, notes=[*rows.notes, f"Found no labels in {source}."])
+        notes = [note for note in rows.notes if not note.startswith("Unlabelled rows left out")]
+        if notes == rows.notes:
+            return rows
+        return replace(rows.with_more(model, blocks(labelled=False)), notes=notes)
+
+    def __len__(self) -> int:
+        return len(self.is_labelled)
+
+    def take(self, rows: np.ndarray) -> "GivenRows":
+        X, truth = self.X[rows], self.truth[rows]
+        return GivenRows(X, truth, self.is_labelled[rows], self.numbers[rows], self.notes)
+
+    def with_more(self, model: Model, more: "GivenRows") -> "GivenRows":
+        """Followed by those of `more` that are not here already."""
+        here, there = (fingerprints(model.encoder, rows.X) for rows in (self, more))
+        return _joined([self, more.take(np.flatnonzero(~np.isin(there, here)))])
+
+
+def _joined(parts: list[GivenRows]) -> GivenRows:
+    first, others = parts[0].X, [part.X for part in parts[1:]]
+    if any(isinstance(X, pl.DataFrame) != isinstance(first, pl.DataFrame) for X in others):
+        raise MultilatError("Some rows are a table and others a matrix. Give them in one form.")
+    if isinstance(first, pl.DataFrame):
+        others = [X.rename({X.columns[0]: first.columns[0]}) if X.width == 1 else X for X in others]
+        X = pl.concat([first, *others], how="diagonal_relaxed")
+    else:
+        X = stack_rows([first, *(others if sparse.issparse(first) else map(densify, others))])
+    return GivenRows(
+        X,
+        stack_rows([part.truth for part in parts]),
+        np.concatenate([part.is_labelled for part in parts]),
+        np.concatenate([part.numbers for part in parts]),
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+    )

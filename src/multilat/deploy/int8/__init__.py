@@ -1,0 +1,1 @@
+"""Quantise a network to INT8, and measure what that gains and costs."""
