@@ -155,11 +155,11 @@ def _show_suggestion(number: int, suggestion: "Suggestion") -> None:
 
 
 def _show_trial(advice: "Advice", trial: "Trial") -> None:
-    numbers = [(one.changes, f"Suggestion {n}") for n, one in enumerate(advice.suggestions, 1)]
-
     def name(attempt: "Attempt") -> str:
-        titles = (title for changes, title in numbers if changes == attempt.changes)
-        return next(titles, "Together")
+        numbered = list(enumerate((one.changes for one in advice.suggestions), 1))
+        whole = [f"Suggestion {n}" for n, changes in numbered if changes == attempt.changes]
+        parts = [n for n, some in numbered if some and some.items() <= attempt.changes.items()]
+        return whole[0] if whole else f"{' and '.join(map(str, parts))} together"
 
     rows = [["As it is", figure(trial.score), "", "", f"{trial.seconds:.1f}", ""]]
     for one in trial.attempts:

@@ -1,11 +1,13 @@
 """Where a model's training rows came from and how they were read, kept in its diagnostics."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from multilat.data.layout import Layout
+from multilat.data.names import match_names
 from multilat.models.model import Model
 
 _FROM_LAYOUT = ("blank", "list_separator", "decimal", "date_order")
@@ -32,6 +34,11 @@ class Origin:
             path = path.relative_to(here) if path.is_relative_to(here) else path
             data = str(path) if path.exists() else None
         return cls(data, run["reading"], run["splitting"])
+
+    def given_kinds(self, kinds: Mapping[str, str]) -> dict[str, str]:
+        """Less the groups and times. The fit ignored those itself, but read them as they are."""
+        own = match_names(self.splitting.values(), kinds).values()
+        return {name: kind for name, kind in kinds.items() if name not in own or kind != "ignore"}
 
     def recorded_in(self, model: Model, model_file: Path) -> Model:
         """The path is relative to the model file, so the two can move together."""

@@ -94,7 +94,8 @@ def built_in_advice(
 def _origin(
     recorded: Origin, data: Any, reading: Mapping[str, Any], splitting: Mapping[str, str | None]
 ) -> Origin:
-    source = os.fspath(data) if isinstance(data, str | os.PathLike) else recorded.data
+    is_path = isinstance(data, str | os.PathLike) and data != "-"
+    source = os.path.expanduser(data) if is_path else recorded.data
     given = {role: name for role, name in splitting.items() if name}
     return Origin(source, recorded.reading | dict(reading), given or recorded.splitting)
 
@@ -105,12 +106,12 @@ def _from_rules(case: Case, commands: Commands, tried: list[Attempt]) -> Advice:
     prompt = write_prompt(case, tried)
     advice = Advice(case.goal, case.score, findings, [], statistics(case), prompt, tried)
     for suggestion in ranked_suggestions(case, commands):
-        if not suggestion.changes or not _why_not_new(suggestion, advice, case):
+        if not suggestion.changes or not _objection(suggestion, advice, case):
             advice.suggestions.append(suggestion)
     return advice
 
 
-def _why_not_new(suggestion: Suggestion, advice: Advice, case: Case) -> str | None:
+def _objection(suggestion: Suggestion, advice: Advice, case: Case) -> str | None:
     setup = case.setup.changed(suggestion.changes)
     if setup == case.setup:
         return "is what the model has"
@@ -118,6 +119,8 @@ def _why_not_new(suggestion: Suggestion, advice: Advice, case: Case) -> str | No
         return "has been tried"
     if any(one.changes and case.setup.changed(one.changes) == setup for one in advice.suggestions):
         return "is listed already"
+    if suggestion.source == "llm" and (suggestion.gain or 0) < 0:
+        return f"loses {-(suggestion.gain or 0):.4f} on the held-out scores"
     return None
 
 
@@ -135,7 +138,7 @@ def _with_llm(advice: Advice, case: Case, service: Service, llm: str) -> Advice:
     reply = read_reply(service.ask(llm, advice.prompt, reply_schema(case)), case)
     advice = replace(advice, llm_diagnosis=reply.diagnosis, notes=[*advice.notes, *reply.notes])
     for suggestion in reply.suggestions:
-        if problem := _why_not_new(suggestion, advice, case):
+        if problem := _objection(suggestion, advice, case):
             changes = spelled(suggestion.changes) or f"method={case.setup.method}"
             advice.notes.append(f"The language model suggests {changes}, which {problem}.")
         else:

@@ -15,7 +15,7 @@ from multilat.jobs.origin import Origin
 from multilat.models.estimate import has_estimate
 from multilat.models.model import Model
 
-_FLAGS = (*RULE, "effort", "references", "encoder", "epochs", "memory")
+_FLAGS = (*RULE, "effort", "references", "encoder", "epochs")
 _READING = ("labels", "blank", "encoding", "list_separator", "decimal", "date_order")
 
 
@@ -68,12 +68,13 @@ class Commands:
         words = self._reading() + _options(
             {name: splitting.get(name) for name in ("group", "time")}
         )
-        for name, kind in settings.pop("column_kinds", {}).items():
+        for name, kind in self.origin.given_kinds(settings.pop("column_kinds", {})).items():
             words += ["--column", f"{name}={kind}"]
         words += ["--method", setup.method] if setup.method != "auto" else []
         words += _options({name: settings.pop(name, None) for name in _FLAGS})
         for name, value in settings.items():
-            words += ["--set", f"{name}={value}"]
+            # --set would read a bare none as None.
+            words += ["--set", f"{name}={value!r}" if value == "none" else f"{name}={value}"]
         run = self.model.diagnostics.run if self.model.diagnostics else {}
         words += _options({"device": run["device"]}) if run.get("device", "cpu") != "cpu" else []
         return words + ["--bundle"] * is_bundled(self.model)

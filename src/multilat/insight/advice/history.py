@@ -56,7 +56,8 @@ def _checked(attempt: Attempt) -> Attempt:
 
 def _fingerprint(model: Model) -> str:
     """What a fit chose differs with its rows, labels and settings, but not with the rule."""
-    digest = hashlib.sha256(json.dumps([model.estimator, model.summary], default=float).encode())
+    chosen = json.dumps([model.estimator, model.summary], default=lambda value: value.tolist())
+    digest = hashlib.sha256(chosen.encode())
     if model.diagnostics:
         held_out = model.diagnostics.held_out
         digest.update(held_out.truth.indices.astype("int64").tobytes())

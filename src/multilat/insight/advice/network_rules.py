@@ -65,7 +65,7 @@ def _from_curves(case: Case, settings: Settings) -> Iterator[Idea]:
         yield idea(0.025, "Train for longer", seen, epochs=3 * summary["epochs"])
     if seen := symptoms.get("overfitting"):
         changes = {"weight_decay": min(max(4 * settings.weight_decay, 0.05), 1)}
-        if not case.setup.has_own_module:
+        if summary.get("dropout", 1) < 0.6:  # a module has its own
             changes["dropout"] = round(min(summary["dropout"] + 0.2, 0.6), 2)
         yield idea(0.01, "Regularise more", seen, **changes)
     if seen := symptoms.get("unstable"):

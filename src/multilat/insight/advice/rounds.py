@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import multilat
 from multilat.atomic import check_writable
 from multilat.data.sources import is_data
 from multilat.errors import MultilatError
@@ -95,10 +95,9 @@ class Round:
         advice = replace(advice, trial=trial, tried=[*advice.tried, *trial.attempts], notes=notes)
         if trial.winner:
             advice = self._with_winner(advice, self.case.setup.changed(trial.winner.changes))
-        if self.model_file:  # last: a winner that was never saved must be found again
-            is_lost = trial.winner and advice.best is None
-            if not is_lost:
-                write_history(self.model_file, self.case.model, advice.tried)
+        is_unsaved = trial.winner and advice.best is None  # the next round must find it again
+        if self.model_file and not is_unsaved:
+            write_history(self.model_file, self.case.model, advice.tried)
         return advice
 
     def _estimator(self, setup: Setup) -> Any:
@@ -125,7 +124,7 @@ class Round:
         else:
             report("Trying the winner on all the rows")
             model, origin = self.rows.fit(self._estimator(setup)), self.origin
-        best = getattr(multilat, model.estimator).from_model(
+        best = resolve_name(f"multilat:{model.estimator}").from_model(
             model, *([self.module] if setup.has_own_module else [])
         )
         output = self.output

@@ -29,7 +29,7 @@ class Rows:
     def of(cls, data: Any, case: Case, origin: Origin) -> "Rows":
         """`data` is a source to read as the fit read its own, a data set, (X, y) or (X, y, w)."""
         if isinstance(data, str | PathLike):
-            types = types_for(case.setup.settings.get("column_kinds", {}))
+            types = types_for(origin.given_kinds(case.setup.settings.get("column_kinds", {})))
             data = read_dataset(rereadable(fspath(data)), types=types, **origin.reading)
         if isinstance(data, Dataset):
             rows = cls(data)

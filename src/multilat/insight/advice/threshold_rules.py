@@ -34,7 +34,7 @@ def threshold_ideas(case: Case, commands: Commands) -> Iterator[Idea]:
             "for which thresholds and weights can favour them."
         )
         command = commands.advise("macro_f1")
-        yield 0.0025, Suggestion("Decide how much the rare ones matter", reason, command=command)
+        yield 0.0012, Suggestion("Decide how much the rare ones matter", reason, command=command)
 
 
 def _for_the_goal(case: Case) -> Iterator[Idea]:

@@ -25,6 +25,7 @@ FOLDS = 5
 
 @dataclass
 class _Measured:
+    changes: Changes
     setup: Setup
     scores: list[np.ndarray] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
@@ -42,24 +43,25 @@ class _Bench:
 
     def measure(self, candidates: Sequence[Changes]) -> list[_Measured]:
         """Candidates that differ only in the decision rule share their fits."""
-        measured = [_Measured(self.case.setup.changed(changes)) for changes in candidates]
-        groups: list[tuple[Changes, list[_Measured]]] = []
-        for changes, one in zip(candidates, measured, strict=True):
-            if kin := next((g for _, g in groups if g[0].setup.fits_like(one.setup)), None):
+        measured = [_Measured(changes, self.case.setup.changed(changes)) for changes in candidates]
+        groups: list[list[_Measured]] = []
+        for one in measured:
+            if kin := next((g for g in groups if g[0].setup.fits_like(one.setup)), None):
                 kin.append(one)
             else:
-                groups.append((changes, [one]))
-        for place, (changes, group) in enumerate(groups):
+                groups.append([one])
+        for place, group in enumerate(groups):
+            changes = group[0].changes
             try:
                 for fold, split in enumerate(self.splits):
                     stage = f"Trying {spelled(changes) or 'the current settings'}, fold {fold + 1}"
                     report(stage, (place + fold / len(self.splits)) / len(groups))
                     self._run_fold(group, split)
-            except MultilatError as error:
+            except (MultilatError, MemoryError) as error:
                 if not changes:
                     raise
                 for one in group:
-                    one.error = str(error)
+                    one.error = str(error) or "Out of memory."
         return measured
 
     def _run_fold(self, group: list[_Measured], split: Split) -> None:
@@ -92,20 +94,27 @@ def try_changes(
     pairs = [refit | rule for refit in refits for rule in rules if not refit.keys() & rule.keys()]
     current, *measured = bench.measure([{}, *candidates, *pairs])
 
-    def attempt(changes: Changes, one: _Measured) -> Attempt:
+    tries = earlier_tries + len(candidates)
+
+    def attempt(one: _Measured, against: _Measured = current, more: int = 0) -> Attempt:
         if one.error:
-            return Attempt(changes, case.goal, "failed", error=one.error)
-        scores, tries = np.array([one.scores, current.scores]), earlier_tries + len(candidates)
-        judged = judge(changes, case.goal, scores[0], scores[1], tries)
+            return Attempt(one.changes, case.goal, "failed", error=one.error)
+        scores = np.array([one.scores, against.scores])
+        judged = judge(one.changes, case.goal, scores[0], scores[1], tries + more)
         return replace(judged, seconds=float(np.median(one.seconds)))
 
-    attempts = list(map(attempt, candidates, measured))
+    alone, paired = measured[: len(candidates)], measured[len(candidates) :]
+    attempts = [attempt(one) for one in alone]
     if (together := _together(case, attempts)) and together not in candidates:
-        if together in pairs:
-            joint = measured[len(candidates) + pairs.index(together)]
-        else:
-            joint = bench.measure([together])[0]
-        attempts.append(attempt(together, joint))
+        ready = [one for one in paired if one.changes == together]
+        attempts.append(attempt((ready or bench.measure([together]))[0]))
+    for pair in paired:  # a rule that does not suit can hide what a refit gains
+        parts = [one for one in alone if one.changes.items() <= pair.changes.items()]
+        verdicts = {
+            attempt(pair, part, len(pairs)).verdict for part in [current, *parts] if not part.error
+        }
+        if verdicts == {"better"} and pair.changes not in [one.changes for one in attempts]:
+            attempts.append(attempt(pair, more=len(pairs)))
     better = [one for one in attempts if one.verdict == "better"]
     return Trial(
         len(rows.dataset),

@@ -7,7 +7,7 @@ from multilat.insight.advice.goals import direction
 from multilat.insight.advice.records import Attempt, Changes, Verdict
 
 _RISK = 0.05  # that any of the tries passes by chance
-_DEGREES_OF_FREEDOM = 10  # between the folds' 4 and the jackknife's 45
+_DEGREES_OF_FREEDOM = 6  # holds the risk in simulation; the folds have 4 and the jackknife 45
 
 
 def judge(
