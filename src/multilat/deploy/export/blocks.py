@@ -72,7 +72,8 @@ class Numbers:
     def matrix(self, *tensors: Traced) -> Matrix:
         (numbers,) = tensors
         plain = numbers.shape[1] - len(self.encoder.date_orders)
-        dates = [parts_of_days(numbers[:, at]) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
+        rounded = self.encoder.rounds_dates
+        dates = [parts_of_days(numbers[:, at], rounded) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
         return np.hstack([numbers[:, np.arange(plain)], *dates])  # type: ignore[list-item]
 
     def description(self) -> dict[str, Any]:

@@ -72,11 +72,20 @@ def network_as_onnx(step: Traced, opset: int) -> Any:
             dynamic_shapes=free,
             opset_version=opset,
             dynamo=True,
+            custom_translation_table={torch.ops.aten.sort.stable: _stable_sort},
             verbose=False,
         )
     assert program is not None
     ClearMetadataAndDocStringPass()(program.model)
     return program.model_proto
+
+
+def _stable_sort(values: Any, stable: bool = True, dim: int = -1, descending: bool = False) -> Any:
+    """PyTorch has no ONNX for this, but TopK keeps the order of ties."""
+    from onnxscript import opset18
+
+    length = opset18.Gather(opset18.Shape(values), opset18.Constant(value_ints=[dim]))
+    return opset18.TopK(values, length, axis=dim, largest=descending)
 
 
 def _runner(module: Callable[..., Sequence[torch.Tensor]]) -> Run:
@@ -127,9 +136,9 @@ def _tracing() -> Iterator[None]:
     except (MultilatError, OSError, MemoryError):
         raise
     except Exception as error:  # a network's own code may raise anything
-        cause = error.__cause__ or error
+        reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".:")
         raise MultilatError(
-            f"PyTorch cannot trace the model's network: {str(cause).strip().partition(chr(10))[0]} "
+            f"PyTorch cannot trace the model's network: {reason}. "
             "It must take any number of rows, and not branch on their values. "
             "Another format may accept it."
         ) from error

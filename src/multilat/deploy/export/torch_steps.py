@@ -14,7 +14,7 @@ from multilat.linalg.traced.array import Traced
 _PLAIN: dict[str, Callable[..., torch.Tensor]] = {
     **{
         name: getattr(torch, name.lower())
-        for name in "Add Sub Mul Div Pow Neg Abs Sqrt Exp Log Floor Sin Cos Acos".split()  # noqa: SIM905
+        for name in "Add Sub Mul Div Pow Neg Abs Sqrt Exp Log Floor Round Sin Cos Acos".split()  # noqa: SIM905
     },
     "Max": torch.maximum,
     "Min": torch.minimum,

@@ -19,6 +19,7 @@ _ROWS, _ROWS_FOR_ENCODERS = 200, 9
 _MISSING_SHARE = 0.02
 _MOST_ENTRIES = 200  # in a row of a sparse matrix, or words in a text
 _PICTURE_SIDE = 64
+_STEPS_IN_A_DAY = (1, 24, 86_400)  # real dates are often whole days or hours
 
 
 def trial_rows(inputs: Inputs, folder: Path) -> Any:
@@ -40,7 +41,9 @@ def trial_rows(inputs: Inputs, folder: Path) -> Any:
     columns: dict[str, Any] = dict(zip(names, next_values(len(names)).T, strict=True))
     for name in encoder.date_orders:
         days = pl.Series(next_values(DATE_PARTS)[:, 0].clip(-1e5, 1e5), nan_to_null=True)
-        columns[name] = (days * 86_400e6).cast(pl.Int64).cast(pl.Datetime("us"))
+        steps = pl.Series(random.choice(_STEPS_IN_A_DAY, rows))
+        microseconds = (days * steps).cast(pl.Int64) * (86_400_000_000 // steps)
+        columns[name] = microseconds.cast(pl.Datetime("us"))
     pictures = {
         name: next_values(sizes.width).reshape(rows, sizes.lines, sizes.columns, sizes.channels)
         for name, sizes in encoder.pixels.items()

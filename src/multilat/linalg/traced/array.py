@@ -28,6 +28,7 @@ _ARITHMETIC = {
     np.exp: "Exp",
     np.log: "Log",
     np.floor: "Floor",
+    np.rint: "Round",
     np.sin: "Sin",
     np.cos: "Cos",
     np.arccos: "Acos",

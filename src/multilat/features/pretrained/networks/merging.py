@@ -19,7 +19,7 @@ def embed_merging(
 ) -> torch.Tensor:
     """The class token's final state."""
     states = model.embeddings(pixels)
-    sizes, patches = torch.ones_like(states[..., :1]), states.shape[1] - 1
+    sizes, patches = torch.ones_like(states[..., :1]), int(states.shape[1]) - 1
     for layer, share in zip(model.encoder.layer, shares, strict=True):
         attended, heed = _attend(layer.attention, layer.norm1(states), sizes)
         states = states + layer.layer_scale1(attended)
@@ -47,7 +47,10 @@ def group(looks: torch.Tensor, worth: torch.Tensor, kept: int) -> torch.Tensor:
     loss = (1 - likeness.masked_fill(rank.mT <= rank, -2).amax(dim=2, keepdim=True)) * worth
     loss[:, 0] = torch.inf
     staying = loss.topk(kept, dim=1).indices
-    to_staying = likeness.take_along_dim(staying, dim=1).scatter_(2, staying, 2.0)
+    # take_along_dim would fix the number of images in an export.
+    to_staying = likeness.gather(1, staying.expand(-1, -1, looks.shape[1])).scatter_(
+        2, staying, 2.0
+    )
     return torch.zeros_like(to_staying).scatter_(1, to_staying.argmax(dim=1, keepdim=True), 1.0)
 
 

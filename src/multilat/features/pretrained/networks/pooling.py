@@ -34,7 +34,8 @@ def _pooled(states: torch.Tensor, mask: torch.Tensor, mode: str) -> torch.Tensor
     if mode == "cls":
         return states[:, 0]
     if mode == "lasttoken":
-        return states.take_along_dim(places.argmax(dim=1, keepdim=True), dim=1)[:, 0]
+        last = places.argmax(dim=1, keepdim=True).expand(-1, -1, states.shape[2])
+        return states.gather(1, last)[:, 0]
     if mode == "max":
         return states.masked_fill(mask == 0, -1e4).amax(dim=1)
     weights = places if mode == "weightedmean" else mask
