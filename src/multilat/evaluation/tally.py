@@ -33,6 +33,7 @@ class Tally:
         self._counts = np.zeros((3, 0), dtype=np.int64)  # per label: true, predicted, both
         self._sums: defaultdict[str, float] = defaultdict(float)  # over rows
         self._sample = ScoreSample(capacity)
+        self._average_precision: np.ndarray | None = None  # slow, so kept until rows are added
 
     def add(
         self,
@@ -51,6 +52,7 @@ class Tally:
         self._counts = widen(self._counts, width)
         truth = widen(truth != 0, width)
         self.rows += truth.shape[0]
+        self._average_precision = None
         self._counts[0] += np.bincount(truth.indices, minlength=width)
         if predicted is not None:
             self._add_predictions(truth, widen(predicted != 0, width))
@@ -135,7 +137,9 @@ class Tally:
             columns["recall"] = _ratio(both, true)
             columns["f1"] = _ratio(2 * both, true + predicted)
         if "lrap" in self._sums:
-            columns["average_precision"] = self._sample.average_precision(true)
+            if self._average_precision is None:
+                self._average_precision = self._sample.average_precision(true)
+            columns["average_precision"] = self._average_precision
         return columns
 
     def _macro(self, values: np.ndarray, occurs: np.ndarray) -> float:
