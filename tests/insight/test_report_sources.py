@@ -71,6 +71,22 @@ def test_the_figures_are_those_that_fit_and_evaluate_print():
     assert "Training never saw 1 label" in Path("report.html").read_text()
 
 
+def test_shards_give_the_same_report_as_one_file():
+    write_news("train.csv", 0)
+    mixed = pl.concat([write_news("new.csv", 1, extra="new"), write_news("train.csv", 0)])[::-1]
+    Path("shards").mkdir()
+    for number, shard in enumerate(mixed.iter_slices(70)):
+        shard.write_csv(f"shards/{number}.csv")
+    mixed.write_csv("mixed.csv")
+    run("fit", "train.csv", "--labels", "topics", "--column", "group=ignore", "-o", "a.multilat")
+    whole, parts = (report("a.multilat", data) for data in ("mixed.csv", "shards"))
+    assert whole["source"] == parts["source"]
+    assert min(whole["source"]["held_out"], whole["source"]["new"]) > 100
+    assert whole["metrics"] == pytest.approx(parts["metrics"])
+    for mistake in parts["mistakes"]:
+        assert mistake["contents"]["texts"] == [mixed["story"][mistake["position"]]]
+
+
 def test_a_fit_judged_by_groups_is_not_passed_off_as_such():
     write_news("train.csv", 0)
     run("fit", "train.csv", "--labels", "topics", "--group", "group", "-o", "news.multilat")

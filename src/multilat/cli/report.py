@@ -16,7 +16,7 @@ def report(
     data: Annotated[
         str | None,
         Argument(
-            metavar="[DATA]",
+            metavar="DATA",
             help="Labelled rows: the training data, to show the mistakes' texts, or test rows.",
         ),
     ] = None,

@@ -44,7 +44,7 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     )
     plan = make_plan(training, effort, next(iter(scalers.values())).is_sparse, route)
     report("Tuning")
-    scaling, job, relevance = _tune(training, plan, effort, scalers)
+    scaling, job, relevance = tune(training, plan, effort, scalers)
     solve = _SOLVERS[plan.solver]
     solved = without_flattery(solve, job, relevance) if relevance else solve(job)
 
@@ -59,7 +59,7 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     return Fit(job.scaler, solved.regression, readout, held_out, summary, details=details)
 
 
-def _tune(
+def tune(
     training: Training, plan: Plan, effort: Effort, scalers: dict[str, Scaler]
 ) -> tuple[str, Job, Relevance | None]:
     """The scaling, then the kernel, then feature weights; the kernel again if those change much."""
