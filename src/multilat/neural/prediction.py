@@ -50,10 +50,11 @@ class Platt:
     exclusive: bool
 
     def __call__(self, outputs: Array) -> Scores:
-        best = namespace(outputs).max(outputs, axis=1, keepdims=True)
-        logits = (
-            self.slope * outputs + self.rivalry * (outputs - best) + like(self.offsets, outputs)
-        )
+        logits = self.slope * outputs
+        if self.rivalry:
+            best = namespace(outputs).max(outputs, axis=1, keepdims=True)
+            logits = logits + self.rivalry * (outputs - best)
+        logits = logits + like(self.offsets, outputs)
         return scores_from_logits(logits, 1.0 if self.exclusive else None)
 
 

@@ -74,7 +74,7 @@ class Numbers:
         plain = numbers.shape[1] - len(self.encoder.date_orders)
         rounded = self.encoder.rounds_dates
         dates = [parts_of_days(numbers[:, at], rounded) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
-        return np.hstack([numbers[:, np.arange(plain)], *dates])  # type: ignore[list-item]
+        return np.hstack([numbers[:, np.arange(plain)], *dates])
 
     def description(self) -> dict[str, Any]:
         return {"kind": "numbers", "columns": self.names, "dates": list(self.encoder.date_orders)}
@@ -155,7 +155,7 @@ class Pictures:
         return [Tensor(f"pixels{self.suffix}", "uint8", ("rows", *sizes))]
 
     def arrays(self, columns: Columns) -> list[np.ndarray]:
-        return [self.pixels(_items(columns[self.column])).reshape(-1, *self.tensors[0].shape[1:])]  # type: ignore[arg-type]
+        return [self.pixels(_items(columns[self.column])).reshape(-1, *self.tensors[0].shape[1:])]
 
     def matrix(self, *tensors: Traced) -> Matrix:
         return tensors[0].in_rows_of(self.pixels.width).astype(np.float32)

@@ -51,6 +51,8 @@ def export(
     on `data`, or else on generated rows; if they disagree, this raises and writes nothing.
     `int8` quantises a network, within `tolerance` on `data`. Returns what was written and found.
     """
+    if data is not None and hasattr(model, "_rows"):  # a network also takes a PyTorch Dataset
+        data = model._rows(data)
     path, model = Path(path), _fitted(model).on(HOST)
     format = choose_format(path, format, int8, tolerance)
     if int8:

@@ -40,7 +40,7 @@ class Graph:
             Tensor("probabilities", "float32", shape): probabilities,
             Tensor("labels", "bool", shape): labels,
         }
-        return cls(inputs, outputs)  # type: ignore[arg-type]
+        return cls(inputs, outputs)
 
     def steps(self) -> list[Traced]:
         """Those that the outputs need, each after its operands."""

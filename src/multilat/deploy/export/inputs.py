@@ -46,7 +46,7 @@ class Inputs:
     def tensors(self, X: Any) -> Feeds:
         """Any rows that the model takes, by the names of the graph's inputs."""
         pairs = zip(self.declared, self._arrays(as_input(X)), strict=True)
-        return {tensor.name: np.require(array, tensor.dtype, "CW") for tensor, array in pairs}
+        return {tensor.name: np.require(array, tensor.dtype, ["C", "W"]) for tensor, array in pairs}
 
     def matrix(self) -> Matrix:
         """What the encoder would give, traced from the inputs."""

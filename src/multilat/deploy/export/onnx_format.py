@@ -47,7 +47,8 @@ def onnx_of(graph: Graph) -> Any:
         producer_name="multilat",
     )
     helper.set_model_props(proto, metadata(graph.inputs))
-    writer, names = _Writer(proto.graph), {}
+    writer = _Writer(proto.graph)
+    names: dict[int, str] = {}
     for step in graph.steps():
         operands = [names[id(x)] if isinstance(x, Traced) else x for x in step.operands]
         names[id(step)] = writer.write(step, operands)
@@ -77,7 +78,7 @@ class _Writer:
         if special := getattr(self, f"_{step.operator.lower()}", None):
             return special(step, *operands)
         attributes = dict(step.attributes)
-        moved = [np.int64(attributes.pop(name)) for name in _AS_INPUTS.get(step.operator, ())]
+        moved = [_whole(attributes.pop(name)) for name in _AS_INPUTS.get(step.operator, ())]
         return self.node(step.operator, *operands, *moved, **attributes)
 
     def node(self, operator: str, *operands: Any, outputs: int = 1, **attributes: Any) -> str:
@@ -128,24 +129,38 @@ class _Writer:
         return self._filled(self.node("Shape", values), 1, step.dtype)
 
     def _zerorows(self, step: Traced, values: str) -> str:
-        sizes = self.node("Shape", values, end=1), np.int64([step.attributes["width"]])
+        sizes = self.node("Shape", values, end=1), _whole([step.attributes["width"]])
         return self._filled(self.node("Concat", *sizes, axis=0), 0, step.dtype)
 
     def _leading(self, step: Traced, values: str) -> str:
-        return self.node("TopK", values, np.int64([step.attributes["count"]]), outputs=2)
+        return self.node("TopK", values, _whole([step.attributes["count"]]), outputs=2)
 
-    def _gathersum(self, step: Traced, table: np.ndarray, indices: str, values: str) -> str:
-        factors = self.node("Unsqueeze", values, np.int64([1]))
-        sums = self.node("MatMul", factors, self.node("Gather", table, indices))
-        return self.node("Squeeze", sums, np.int64([1]))
+    def _gathersum(self, step: Traced, table: Any, indices: str, values: str, lengths: str) -> str:
+        """A row at a time and without its padding, so that what is gathered stays in the cache."""
+        make_node, kind = onnx.helper.make_node, step.dtype.name
+        start, table_name = self._named(_whole([0])), self._named(table)
+        row = [
+            Tensor("row/indices", "int64", ("entries",)),
+            Tensor("row/values", kind, ("entries",)),
+            Tensor("row/length", "int64", (1,)),
+        ]
+        nodes = [
+            make_node("Slice", ["row/indices", start, "row/length"], ["row/places"]),
+            make_node("Slice", ["row/values", start, "row/length"], ["row/factors"]),
+            make_node("Gather", [table_name, "row/places"], ["row/gathered"]),
+            make_node("MatMul", ["row/factors", "row/gathered"], ["row/sum"]),
+        ]
+        total = _declared(Tensor("row/sum", kind, step.shape[1:]))
+        body = onnx.helper.make_graph(nodes, "row", list(map(_declared, row)), [total])
+        return self.node("Scan", indices, values, lengths, body=body, num_scan_inputs=len(row))
 
     def _repeat(self, step: Traced, counts: str) -> str:
         """Each i, counts[i] times: the number of runs that have ended by each place."""
-        ends, total = self.node("CumSum", counts, np.int64(0)), self.node("ReduceSum", counts)
-        zeros = self._filled(self.node("Add", total, np.int64(1)), 0, np.int64)
+        ends, total = self.node("CumSum", counts, _whole(0)), self.node("ReduceSum", counts)
+        zeros = self._filled(self.node("Add", total, _whole(1)), 0, np.int64)
         ones = self._oneslike(step, counts)
         marks = self.node("ScatterElements", zeros, ends, ones, reduction="add")
-        return self.node("Slice", self.node("CumSum", marks, np.int64(0)), np.int64([0]), total)
+        return self.node("Slice", self.node("CumSum", marks, _whole(0)), _whole([0]), total)
 
     def _network(self, step: Traced, *inputs: str) -> str:
         import_extra("onnxscript", "export")
@@ -160,6 +175,10 @@ class _Writer:
         self._graph.node.extend(part.node)
         self._graph.initializer.extend(part.initializer)
         return part.output[0].name
+
+
+def _whole(numbers: int | list[int]) -> np.ndarray:
+    return np.array(numbers, np.int64)
 
 
 def _declared(tensor: Tensor) -> Any:

@@ -17,7 +17,7 @@ from multilat.deploy.export.description import metadata
 from multilat.deploy.export.graph import Graph
 from multilat.deploy.export.inputs import Feeds, Run
 from multilat.deploy.export.torch_steps import Steps
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, import_extra
 from multilat.linalg.traced.array import Traced
 
 _EXAMPLE_SIZES = (3, 5)  # rows and entries; an example of 0 or 1 would be taken for a fixed size
@@ -82,8 +82,7 @@ def network_as_onnx(step: Traced, opset: int) -> Any:
 
 def _stable_sort(values: Any, stable: bool = True, dim: int = -1, descending: bool = False) -> Any:
     """PyTorch has no ONNX for this, but TopK keeps the order of ties."""
-    from onnxscript import opset18
-
+    opset18 = import_extra("onnxscript", "export").opset18
     length = opset18.Gather(opset18.Shape(values), opset18.Constant(value_ints=[dim]))
     return opset18.TopK(values, length, axis=dim, largest=descending)
 

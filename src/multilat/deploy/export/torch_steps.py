@@ -49,7 +49,7 @@ _PLAIN: dict[str, Callable[..., torch.Tensor]] = {
     "ScatterElements": lambda x, places, values, axis, reduction: x.scatter_add(
         axis, places, values
     ),
-    "GatherSum": lambda table, indices, values: _gather_sum(table, indices, values),
+    "GatherSum": lambda table, indices, values, lengths: _gather_sum(table, indices, values),
     # topk would settle a tie as it pleased.
     "Leading": lambda x, count: x.sort(dim=1, descending=True, stable=True).indices[:, :count],
 }

@@ -32,12 +32,14 @@ def trial_rows(inputs: Inputs, folder: Path) -> Any:
     if not encoder.kinds:
         return _values(model, np.tile(np.arange(encoder.width), (rows, 1)), random)
 
+    start = 0
+
     def next_values(width: int) -> np.ndarray:
         nonlocal start
         start += width
         return _values(model, np.tile(np.arange(start - width, start), (rows, 1)), random)
 
-    start, names = 0, encoder.named("number", "boolean")
+    names = encoder.named("number", "boolean")
     columns: dict[str, Any] = dict(zip(names, next_values(len(names)).T, strict=True))
     for name in encoder.date_orders:
         days = pl.Series(next_values(DATE_PARTS)[:, 0].clip(-1e5, 1e5), nan_to_null=True)

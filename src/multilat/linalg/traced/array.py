@@ -56,7 +56,7 @@ class Traced(NDArrayOperatorsMixin):
         self, operator: str, operands: Sequence[Operand], example: np.ndarray, **attributes: Any
     ) -> None:
         self.operator, self.example, self.attributes = operator, example, attributes
-        self.operands = [
+        self.operands: list[Operand] = [
             part if isinstance(part, Traced) else np.asarray(part) for part in operands
         ]
         self.dtype, self.shape, self.ndim = example.dtype, example.shape, example.ndim
@@ -119,7 +119,7 @@ class Traced(NDArrayOperatorsMixin):
         """A row of zeros for each of these rows."""
         return Traced("ZeroRows", [self], np.empty((0, width), dtype), width=width)
 
-    def added_at(self, places: "Traced", values: "Traced") -> "Traced":
+    def added_at(self, places: "Traced", values: Operand) -> "Traced":
         """With each value added at its place along the last axis. Places may repeat."""
         operands = [self, places, values.astype(self.dtype)]
         return Traced("ScatterElements", operands, self.example, axis=-1, reduction="add")

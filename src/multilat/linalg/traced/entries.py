@@ -20,8 +20,8 @@ class Entries:
     Within a row, no two values that are not 0 share a column.
     """
 
-    indices: Traced
-    data: Traced
+    indices: Any  # both Traced, with shape (rows, longest)
+    data: Any
     width: int
 
     @classmethod
@@ -74,7 +74,9 @@ class Entries:
 
     def times_dense(self, right: np.ndarray) -> Traced:
         """Each row is the sum of the rows of `right` that it names, weighted by its values."""
-        operands = [right, self.indices, self.data.astype(right.dtype)]
+        ends = np.cumsum(np.ones_like(self.indices), axis=1) * (self.data != 0)
+        lengths = np.maximum(np.max(ends, axis=1, keepdims=True), 1)  # up to the padding
+        operands = [right, self.indices, self.data.astype(right.dtype), lengths]
         return Traced("GatherSum", operands, np.empty((0, right.shape[1]), right.dtype))
 
     def times_sparse(self, right: sparse.csr_array) -> Traced:
