@@ -39,6 +39,10 @@ def check(targets, title, task, model, goal):
     targets.figure(f"{title}: largest gain over the folds", found)
     targets.at_least(f"{title}: test gain of the saved winner, 0 if none", gain, LEAST_GAIN)
     targets.figure(f"{title}: seconds to try the suggestions", seconds)
+    if not advice.best:
+        for rule in (one.changes for one in advice.suggestions if one.gain is not None):
+            gain = on_test(model.set_params(**rule)) - before
+            targets.figure(f"{title}: test gain of the suggested thresholds, unconfirmed", gain)
 
 
 if __name__ == "__main__":

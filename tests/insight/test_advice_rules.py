@@ -201,6 +201,10 @@ def test_mistakes_are_explained():
         advise(model, "f2")
     with pytest.raises(MultilatError, match="fitted multilat estimator"):
         advise(MLMClassifier())
+    with pytest.raises(MultilatError, match="no option 'gaol'"):
+        advise(model, gaol="lrap")
+    with pytest.raises(MultilatError, match="at least 10 rows"):
+        advise(model, data=numbers(4))
     with pytest.raises(MultilatError, match="--try"):
         advise(model, output="new.multilat")
     with pytest.raises(MultilatError, match="--llm"):

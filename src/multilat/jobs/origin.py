@@ -10,6 +10,8 @@ from multilat.data.layout import Layout
 from multilat.data.names import match_names
 from multilat.models.model import Model
 
+READING = ("labels", "blank", "encoding", "list_separator", "decimal", "date_order")
+
 _FROM_LAYOUT = ("blank", "list_separator", "decimal", "date_order")
 
 
@@ -33,7 +35,8 @@ class Origin:
             here = Path.cwd()
             path = path.relative_to(here) if path.is_relative_to(here) else path
             data = str(path) if path.exists() else None
-        return cls(data, run["reading"], run["splitting"])
+        reading = {name: value for name, value in run["reading"].items() if name in READING}
+        return cls(data, reading, run["splitting"])
 
     def given_kinds(self, kinds: Mapping[str, str]) -> dict[str, str]:
         """Less the groups and times. The fit ignored those itself, but read them as they are."""

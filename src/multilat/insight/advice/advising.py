@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, listing
 from multilat.insight.advice.case import Case
 from multilat.insight.advice.commands import Commands
 from multilat.insight.advice.history import read_history
@@ -17,7 +17,7 @@ from multilat.insight.advice.requirements import missing_extra
 from multilat.insight.advice.rounds import Round
 from multilat.insight.advice.rules import ranked_suggestions
 from multilat.insight.advice.service import DEFAULT_LLM, Service
-from multilat.jobs.origin import Origin
+from multilat.jobs.origin import READING, Origin
 from multilat.models.file import read_model
 from multilat.models.model import Model
 from multilat.progress import report
@@ -94,6 +94,10 @@ def built_in_advice(
 def _origin(
     recorded: Origin, data: Any, reading: Mapping[str, Any], splitting: Mapping[str, str | None]
 ) -> Origin:
+    if unknown := sorted(reading.keys() - READING):
+        raise MultilatError(
+            f"There is no option {unknown[0]!r}. For reading, use {listing(READING)}."
+        )
     is_path = isinstance(data, str | os.PathLike) and data != "-"
     source = os.path.expanduser(data) if is_path else recorded.data
     given = {role: name for role, name in splitting.items() if name}

@@ -11,12 +11,11 @@ from typing import Any
 
 from multilat.insight.advice.records import Changes
 from multilat.insight.advice.setups import RULE, Setup
-from multilat.jobs.origin import Origin
+from multilat.jobs.origin import READING, Origin
 from multilat.models.estimate import has_estimate
 from multilat.models.model import Model
 
 _FLAGS = (*RULE, "effort", "references", "encoder", "epochs")
-_READING = ("labels", "blank", "encoding", "list_separator", "decimal", "date_order")
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Commands:
         return _path(self.origin.data or "DATA")
 
     def _reading(self) -> list[str]:
-        return _options({name: self.origin.reading.get(name) for name in _READING})
+        return _options({name: self.origin.reading.get(name) for name in READING})
 
     def _fitting(self, setup: Setup) -> list[str]:
         settings, splitting = dict(setup.settings), self.origin.splitting

@@ -19,6 +19,8 @@ from multilat.jobs.training_files import rereadable, types_for
 from multilat.labels.forms import encode_labels
 from multilat.models.model import Model
 
+_FEWEST_ROWS = 10
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -46,7 +48,7 @@ class Rows:
     def take(self, positions: np.ndarray) -> "Rows":
         X, y = (take_rows(part, positions) for part in (self.dataset.X, self.dataset.y))
         weights = None if self.weights is None else self.weights[positions]
-        return Rows(replace(self.dataset, X=X, y=y), weights)
+        return Rows(replace(self.dataset, X=X, y=y, row_numbers=None), weights)
 
     def fit(self, estimator: Any) -> Model:
         """A file's layout goes into the model, so that it reads new files in the same way."""
@@ -63,6 +65,8 @@ class Rows:
         """A gain on some other task would say nothing about this model."""
         if self.dataset.y is None:
             raise MultilatError("The rows have no labels. Give the model's training rows.")
+        if len(self.dataset) < _FEWEST_ROWS:
+            raise MultilatError(f"Trying needs at least {_FEWEST_ROWS} rows. Give more.")
         space = encode_labels(self.dataset.y)[0]
         own, given = (set(as_written(labels.names)) for labels in (model.labels, space))
         are_named = model.labels.names.dtype == object or model.labels.exclusive

@@ -58,10 +58,10 @@ def _for_the_goal(case: Case) -> Iterator[Idea]:
         yield _SURE + gain, Suggestion(title, reason, changes, gain=gain)
     elif threshold == "macro_f1" and case.minds_rare_labels and gain > -_MOST_LOSS * score:
         reason += (
-            f" Expect little: on the held-out scores the gain is {gain:+.4f}, though rare labels "
-            "make that figure rough. It needs no refit."
+            f" The held-out scores show no clear gain ({gain:+.4f}), but rare labels make that "
+            "figure rough. It needs no refit, so compare it on a test file."
         )
-        yield 0.004, Suggestion(title, reason, changes, gain=gain)
+        yield 0.006, Suggestion(title, reason, changes, gain=gain)
 
 
 def _suited(case: Case) -> list[str | float]:
