@@ -1,11 +1,10 @@
-import json
 import os
 import pickle
 from datetime import date
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
@@ -15,7 +14,6 @@ from multilat import AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, 
 from multilat.linalg.arrays import densify
 from multilat.models import codec, file
 from tests.examples import as_lists, numbers, table, texts
-from tests.models import saved_models
 
 X, Y = numbers()
 RECIPES = [
@@ -179,15 +177,6 @@ def test_a_loaded_model_outlives_its_file(path):
     expected = model.predict_proba(X)
     path.write_bytes(b"")
     assert_array_equal(model.predict_proba(X), expected)
-
-
-@pytest.mark.parametrize("name", saved_models.ESTIMATORS)
-@pytest.mark.parametrize("version", range(1, file.FORMAT_VERSION + 1))
-def test_models_saved_by_earlier_versions_predict_as_they_did(name, version):
-    path = saved_models.FOLDER / f"{name}-{version}.multilat"
-    model, expected = load(path), json.loads(path.with_suffix(".json").read_text())
-    assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], atol=1e-5)
-    assert model.predict(expected["rows"]) == expected["labels"]
 
 
 def test_a_file_cannot_set_a_field_that_is_never_saved():

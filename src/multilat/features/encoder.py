@@ -51,7 +51,6 @@ class Encoder:
     embeddings: dict[str, Embedding] = field(default_factory=dict)
     embedding_share: float = 0.5  # of the inner product of an embedding and a text's terms
     amounts: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of `Amounts`
-    rounds_dates: bool = False  # their sines; the scaler of a model saved without this expects none
 
     @classmethod
     def fit(
@@ -75,7 +74,6 @@ class Encoder:
             {column.name: written_order(column) for column in columns("date")},
             *choose_readings(texts, images, pretrained, device),
             amounts={name: asdict(found) for name, found in amounts.items() if found},
-            rounds_dates=True,
         )
 
     @property
@@ -145,8 +143,7 @@ class Encoder:
         if self._is_one_image:
             return (pixels or embedded)[0]
         numbers = [as_numbers([columns[name] for name in self._numbers], X.height)]
-        for name, order in self.date_orders.items():
-            numbers.append(date_parts(columns[name], order, self.rounds_dates))
+        numbers += [date_parts(columns[name], order) for name, order in self.date_orders.items()]
         numbers += pixels
         dense = numbers[0] if len(numbers) == 1 else np.hstack(numbers)
         if not (self.categories or self.vocabularies or embedded):

@@ -67,21 +67,19 @@ def written_order(column: pl.Series) -> DateOrder | None:
     return None if column.dtype.is_temporal() else date_order(as_texts(column).str.strip_chars())
 
 
-def date_parts(column: pl.Series, order: DateOrder | None, rounded: bool = False) -> np.ndarray:
-    return parts_of_days(as_days(column, order), rounded)
+def date_parts(column: pl.Series, order: DateOrder | None) -> np.ndarray:
+    return parts_of_days(as_days(column, order))
 
 
 def as_days(column: pl.Series, order: DateOrder | None) -> np.ndarray:
     return as_microseconds(column, order).to_numpy() / _MICROSECONDS_A_DAY
 
 
-def parts_of_days(days: np.ndarray, rounded: bool = False) -> np.ndarray:
+def parts_of_days(days: np.ndarray) -> np.ndarray:
     """The day itself, and its place in the year, the week and the day as points on circles."""
     angles = 2 * np.pi * (days[:, None] / _CYCLES_IN_DAYS % 1)
     circle = np.hstack([np.sin(angles), np.cos(angles)])
-    if rounded:
-        circle = np.rint(circle * _CIRCLE_STEPS) / _CIRCLE_STEPS
-    return np.column_stack([days, circle])
+    return np.column_stack([days, np.rint(circle * _CIRCLE_STEPS) / _CIRCLE_STEPS])
 
 
 def as_microseconds(column: pl.Series, order: DateOrder | None) -> pl.Series:

@@ -13,12 +13,18 @@ from safetensors.numpy import save_file
 from multilat.atomic import atomic_path
 from multilat.data.sources import is_data
 from multilat.errors import MultilatError
+from multilat.linalg.memory import readable, total_memory
 from multilat.models.codec import decode, encode
 from multilat.models.model import Model
+from multilat.models.soundness import check_sound
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "multilat_format"
 _PARTS = ("predictor", "diagnostics")
+_TOO_MANY_NAMES = (
+    "its labels, categories and words take over 100 MB, which is the limit. "
+    "Fit with fewer text and category columns"
+)
 
 
 def write_model(model: Model, path: str | os.PathLike[str], diagnostics: bool = True) -> None:
@@ -33,12 +39,18 @@ def write_model(model: Model, path: str | os.PathLike[str], diagnostics: bool = 
         try:
             save_file(arrays, scratch, metadata)
         except SafetensorError as error:
-            raise MultilatError(f"Cannot write {path}: {error}") from error
+            cause = _TOO_MANY_NAMES if "header too large" in str(error) else error
+            raise MultilatError(f"Cannot write {path}: {cause}.") from error
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
     if not Path(path).is_file():
         raise MultilatError(f"There is no model file {path}. `multilat fit -o` writes one.")
+    if (size := Path(path).stat().st_size) > total_memory():
+        raise MultilatError(
+            f"{path} takes {readable(size)}, and this machine has {readable(total_memory())} of "
+            "memory. Check that it is a model, or open it on a larger machine."
+        )
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
@@ -47,12 +59,14 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         if _checksum(metadata, arrays) != metadata["checksum"]:
             raise ValueError("its checksum does not match")
         model, diagnostics = (decode(json.loads(metadata[name]), arrays) for name in _PARTS)
-        return replace(model, diagnostics=diagnostics)
-    except MultilatError:
+        model = replace(model, diagnostics=diagnostics)
+        check_sound(model, size)
+        return model
+    except (MultilatError, MemoryError):
         raise
     except OSError as error:
         raise MultilatError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+    except Exception as error:  # parts that do not fit together can raise anything
         if is_data(Path(path)):
             raise MultilatError(
                 f"{path} is a data file, not a model. The model comes first, as in: "

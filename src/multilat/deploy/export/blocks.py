@@ -72,8 +72,7 @@ class Numbers:
     def matrix(self, *tensors: Traced) -> Matrix:
         (numbers,) = tensors
         plain = numbers.shape[1] - len(self.encoder.date_orders)
-        rounded = self.encoder.rounds_dates
-        dates = [parts_of_days(numbers[:, at], rounded) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
+        dates = [parts_of_days(numbers[:, at]) for at in range(plain, numbers.shape[1])]  # type: ignore[arg-type]
         return np.hstack([numbers[:, np.arange(plain)], *dates])
 
     def description(self) -> dict[str, Any]:
