@@ -1,12 +1,44 @@
 """The error that users are meant to read, and help with wording it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class MultilatError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
+
+
+class RowError(MultilatError):
+    """About the row at a position: the arguments are the words before it, it, and those after."""
+
+    def __str__(self) -> str:
+        before, position, after = self.args
+        return f"{before}row {position} (counting from 0){after}"
+
+
+@contextmanager
+def among(positions: Any) -> Iterator[None]:
+    """While working on the rows at these positions, let an error give its place in the whole."""
+    try:
+        yield
+    except RowError as error:
+        before, position, after = error.args
+        raise RowError(before, int(positions[position]), after) from None
+
+
+@contextmanager
+def numbered(row_numbers: Any) -> Iterator[None]:
+    """Let an error call its row as a spreadsheet does, if the numbers are known."""
+    try:
+        yield
+    except RowError as error:
+        if row_numbers is None:
+            raise
+        before, position, after = error.args
+        raise MultilatError(f"{before}row {row_numbers[position]:,}{after}") from None
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -73,3 +73,25 @@ def test_two_text_columns_are_not_guessed_between(run):
     AutoClassifier().fit(TEXTS, ANIMALS).save("m.multilat")
     pl.DataFrame({"title": TEXTS, "body": TEXTS}).write_csv("rows.csv")
     assert "one text column" in run("predict", "m.multilat", "rows.csv", code=1).err
+
+
+def test_a_file_is_read_in_the_notation_that_training_had(run):
+    days, numbers = np.arange(120) % 28 + 1, (3000 * X[:, 0]).round(1)
+    written = {
+        "weight": [f"{number:_} kg".replace(".", ",").replace("_", ".") for number in numbers],
+        "opens": [
+            f"{int(24 * share):02}:{day:02}" for share, day in zip(X[:, 1], days, strict=True)
+        ],
+        "sold": [f"{day:02}/{day % 12 + 1:02}/2024" for day in days],
+        "shipped": [f"{day % 12 + 1:02}/{day:02}/2024" for day in days],
+    }
+    model = AutoClassifier().fit(pl.DataFrame(written), FLAGS)
+    model.save("m.multilat")
+    new = pl.DataFrame(
+        [["1.250", "09:30", "03/04/2024", "03/04/2024"]], list(written), orient="row"
+    )
+    new.write_csv("rows.csv")
+    found = run("predict", "m.multilat", "rows.csv", "--scores").table[:, 1:].cast(pl.Float64)
+    np.testing.assert_allclose(found, model.predict_proba(new), atol=1e-6)
+    new.with_columns(weight=pl.lit("3 lb")).write_csv("rows.csv")
+    assert "Convert them to kg" in run("predict", "m.multilat", "rows.csv", code=1).err

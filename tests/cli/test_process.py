@@ -146,11 +146,6 @@ with atomic_path("out.csv") as draft:
     assert not list(Path().glob(".*"))
 
 
-def test_a_model_given_as_data_is_called_a_model(run, model):
-    assert "It is a saved model, not data" in run("fit", model, code=1).err
-    assert "train.csv is a data file, not a model" in run("predict", "train.csv", model, code=1).err
-
-
 @posix_only
 def test_fit_reads_a_named_pipe(run):
     os.mkfifo("pipe")

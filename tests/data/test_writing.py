@@ -1,3 +1,4 @@
+import gc
 import json
 
 import numpy as np
@@ -110,6 +111,7 @@ def test_written_dataset_reads_back(read, tmp_path, name, suffix):
     assert contents(read_dataset(path, labels)) == contents(data)
 
 
+@pytest.mark.filterwarnings("error")  # an archive left open complains when it is collected
 def test_a_workbook_that_cannot_be_saved_is_explained(tmp_path, monkeypatch):
     def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
@@ -117,4 +119,5 @@ def test_a_workbook_that_cannot_be_saved_is_explained(tmp_path, monkeypatch):
     monkeypatch.setattr("zipfile.ZipFile.write", full_disk)
     with pytest.raises(MultilatError, match=r"Cannot write .*out.xlsx: No space left"):
         write_table([pl.DataFrame({"n": [1]})], tmp_path / "out.xlsx")
+    gc.collect()
     assert not list(tmp_path.iterdir())

@@ -23,6 +23,7 @@ from multilat.cli.progress import progress
 from multilat.cli.quality import metric_names
 from multilat.cli.settings import METHODS, make_estimators
 from multilat.cli.tracking import tracking
+from multilat.errors import numbered
 
 _METHODS_IN_A_TABLE = 4
 
@@ -56,7 +57,7 @@ def cv(
         estimator.set_params(column_kinds=separation.ignoring_its_columns(kinds) or None)
         with tracking(track, "cv", {"method": name} | estimator.get_params()) as tracker:
             start = time.perf_counter()
-            with progress(name, only="Fold"):
+            with progress(name, only="Fold"), numbered(dataset.row_numbers):
                 result = cross_validate(estimator, dataset.X, dataset.y, splits)
             results[name] = asdict(result) | {"seconds": time.perf_counter() - start}
             if tracker:

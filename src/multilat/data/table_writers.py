@@ -1,5 +1,7 @@
 """Write blocks of rows as CSV, JSON, Parquet or Excel."""
 
+import io
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,11 +99,14 @@ def _write_excel(frames: Iterable[pl.DataFrame], path: Path) -> None:
         "remove_timezone": True,
         "tmpdir": path.parent,
     }
+    # Zipped in memory, as an archive that failed on a full disk fails again when it is collected.
     try:
-        with Workbook(path, settings) as workbook:
+        with Workbook(zipped := io.BytesIO(), settings) as workbook:
             _fill_sheet(workbook.add_worksheet(), frames)
     except FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes the archive before its buffer
         raise error.args[0] from None  # the OSError, as for every other format
+    path.write_bytes(zipped.getbuffer())
 
 
 def _fill_sheet(sheet: Any, frames: Iterable[pl.DataFrame]) -> None:

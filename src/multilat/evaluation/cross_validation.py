@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, among
 from multilat.evaluation.alignment import align
 from multilat.evaluation.rows import check_lengths, take_rows
 from multilat.evaluation.scores import Scores, as_scores
@@ -49,8 +49,10 @@ def cross_validate(
     for index, (train, test) in enumerate(splits):
         report(f"Fold {index + 1} of {len(splits)}", index / len(splits))
         model = estimator.__sklearn_clone__()  # what `clone` calls, without its slow import
-        model.fit(take_rows(X, train), take_rows(y, train))
-        outcome = truth[test], *_predict(model, take_rows(X, test), take_rows(y, test), space)
+        with among(train):
+            model.fit(take_rows(X, train), take_rows(y, train))
+        with among(test):
+            outcome = truth[test], *_predict(model, take_rows(X, test), take_rows(y, test), space)
         fold = Tally(space.exclusive, capacity=np.inf)
         fold.add(*outcome)
         pooled.add(*outcome)

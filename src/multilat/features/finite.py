@@ -3,9 +3,15 @@
 import numpy as np
 from scipy import sparse
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, RowError
 from multilat.features.encoder import Encoder
 from multilat.linalg.arrays import Matrix
+
+_INFINITY = "an infinity", "Correct it, or drop the row."
+_MISSING = (
+    "a missing value (NaN)",
+    "Fill it in, drop the row, or use the default method, which accepts missing values.",
+)
 
 
 def check_finite(
@@ -28,11 +34,8 @@ def check_finite(
         rows, columns = np.nonzero(wrong)
     numbers = rows if row_numbers is None else np.asarray(row_numbers)[rows]
     first = numbers.argmin()
-    row = "" if row_numbers is None else f"row {numbers[first]} (counting from 0), "
-    place = f"{row}column {encoder.source_of(columns[first])}"
-    if np.isinf(matrix[rows[first], columns[first]]):
-        raise MultilatError(f"There is an infinity in {place}. Correct it, or drop the row.")
-    raise MultilatError(
-        f"There is a missing value (NaN) in {place}. Fill it in, drop the row, or use the "
-        "default method, which accepts missing values."
-    )
+    fault, remedy = _INFINITY if np.isinf(matrix[rows[first], columns[first]]) else _MISSING
+    rest = f"column {encoder.source_of(columns[first])}. {remedy}"
+    if row_numbers is None:
+        raise MultilatError(f"There is {fault} in {rest}")
+    raise RowError(f"There is {fault} in ", int(numbers[first]), f", {rest}")

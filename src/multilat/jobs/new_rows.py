@@ -11,6 +11,7 @@ from multilat.data.dataset import Dataset
 from multilat.data.layout import Layout
 from multilat.data.shards import Shards, open_shards
 from multilat.errors import MultilatError, listing
+from multilat.features.amounts import Amounts
 from multilat.features.inputs import TEXTS, is_unnamed
 from multilat.features.kinds import UNUSED, infer_kinds
 from multilat.jobs.training_files import rereadable, types_for
@@ -48,12 +49,23 @@ def as_written(names: np.ndarray) -> list[str]:
 
 def _layout_of(model: Model) -> Layout:
     encoder, labels = model.encoder, model.labels
+    amounts = {name: Amounts(**how) for name, how in encoder.amounts.items()}
+    decimal = next((how.decimal for how in amounts.values() if how.decimal), None)
+    order = next(filter(None, encoder.date_orders.values()), None)
+    # The reader knows no times of day, and one notation for a file. The encoder reads the rest.
+    others = [
+        name for name, how in amounts.items() if how.clock or how.decimal not in (None, decimal)
+    ]
+    others += [name for name, own in encoder.date_orders.items() if own not in (None, order)]
     return Layout(
-        types_for(encoder.kinds),
+        types_for(encoder.kinds | dict.fromkeys(others, "text")),
         encoder.width,
         optional=[name for name, kind in encoder.kinds.items() if kind in UNUSED],
         label_names=as_written(labels.names),
         label_form="flags" if labels.has_columns and labels.names.dtype == object else None,
+        decimal=decimal,
+        date_order=order,
+        units={name: how.unit for name, how in amounts.items() if how.unit},
     )
 
 

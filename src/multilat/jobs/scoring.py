@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from multilat.data.dataset import Dataset
+from multilat.errors import numbered
 from multilat.evaluation.tally import Tally
 from multilat.jobs.new_rows import as_written, score_blocks
 from multilat.labels.forms import LabelSpace, encode_labels, indicator_matrix
@@ -26,11 +27,12 @@ def score_on(model: Model, blocks: Iterable[Dataset]) -> Estimate:
         truth = true_labels(block.y, model.labels, places)
         for rows in score_blocks(model, len(block)):
             report(f"Evaluating from row {tally.rows + 1:,}")
-            outcomes = model.map_scores(
-                block.X[rows],
-                lambda scores: (model.choose(scores), scores.probabilities),
-                tally.rows,
-            )
+            with numbered(block.row_numbers):
+                outcomes = model.map_scores(
+                    block.X[rows],
+                    lambda scores: (model.choose(scores), scores.probabilities),
+                    rows.start,
+                )
             chosen, scores = (stack_rows(list(parts)) for parts in zip(*outcomes, strict=True))
             tally.add(truth[rows], chosen, scores)
             answered += int(np.count_nonzero(np.diff(chosen.indptr)))

@@ -9,7 +9,8 @@ import polars as pl
 
 from multilat.data.dataset import Dataset
 from multilat.data.names import match_names, no_such_column
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, numbered
+from multilat.evaluation.cross_validation import cross_validate
 from multilat.evaluation.splits import Split, make_splits, split_rows
 from multilat.features.kinds import UNUSED
 from multilat.models.estimate import Estimate
@@ -44,14 +45,13 @@ class Separation:
 
     def estimate(self, estimator: Any) -> Estimate:
         """From refits: held-out scores would let a row learn from its group, or its future."""
-        from multilat.evaluation.cross_validation import cross_validate  # imports scikit-learn
-
         if self.time:
             splits = [self.split(_LATEST_SHARE)]
         else:
             groups = len(set(self._arguments()["groups"]))
             splits = self.folds(int(np.clip(groups, 2, _MOST_GROUP_FOLDS)))
-        result = cross_validate(estimator, self.dataset.X, self.dataset.y, splits)
+        with numbered(self.dataset.row_numbers):
+            result = cross_validate(estimator, self.dataset.X, self.dataset.y, splits)
         rows = sum(len(test) for _, test in splits)
         return Estimate(result.mean, result.per_label, result.answered, rows, f"refitting, {self}")
 

@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
+from multilat.data.dataset import Dataset
 from multilat.decoding.rules import Rule
 from multilat.decoding.thresholds import tune_decision
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, numbered
 from multilat.estimators.checks import check_count
 from multilat.features.inputs import is_unnamed
 from multilat.features.pretrained.choosing import EncoderName
@@ -86,6 +87,7 @@ class Learner:
         with (
             open_source(X, y, sample_weight, scheduler) as (source, layout),
             threads_within(budget),
+            numbered(X.row_numbers if isinstance(X, Dataset) else None),
         ):
             training = Training.prepare(
                 source, kinds, budget, self.device, self._allows_missing, self.encoder
