@@ -24,6 +24,7 @@ from multilat.cli.options import (
 )
 from multilat.cli.progress import progress
 from multilat.cli.settings import check_output, open_model
+from multilat.errors import MultilatError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,6 +46,12 @@ def predict(
     uncertainty: Annotated[
         bool, flag("--uncertainty", help="Add a figure that is near 0 where the model is sure.")
     ] = False,
+    unfamiliar: Annotated[
+        bool, flag("--unfamiliar", help="Flag rows unlike anything in training, and say why.")
+    ] = False,
+    to_label: Annotated[
+        int | None, Option(metavar="N", help="List only the N rows most worth labelling next.")
+    ] = None,
     device: Device = None,
     encoder: EncoderAt = None,
     scheduler: Scheduler = None,
@@ -54,18 +61,25 @@ def predict(
 ) -> None:
     """Label new rows, as CSV on standard output unless -o names a file."""
     from multilat.data.writing import write_table
+    from multilat.jobs.labelling import rows_to_label
     from multilat.jobs.new_rows import open_for
     from multilat.jobs.predictions import PredictionTable
+    from multilat.jobs.unfamiliar import familiarity_of
 
+    if to_label is not None and (scores or unfamiliar or scheduler):
+        raise MultilatError("--to-label does not go with --scores, --unfamiliar or --scheduler.")
     check_output(output, model_file, data)
     model = open_model(model_file, deciding, device, encoder)
-    table = PredictionTable(model, scores, uncertainty)
-    rows = 0
+    table = PredictionTable(model, scores, uncertainty, unfamiliar)
+    false_alarms = familiarity_of(model).false_alarms if unfamiliar else None
+    rows = flagged = 0
 
     def frames() -> Iterator["pl.DataFrame"]:
-        nonlocal rows
-        for frame in table.frames(shards, scheduler):
+        nonlocal rows, flagged
+        chosen = [] if to_label is None else [rows_to_label(model, shards, to_label)]
+        for frame in chosen or table.frames(shards, scheduler):
             rows += len(frame)
+            flagged += frame["unfamiliar"].count() if unfamiliar else 0
             yield frame
 
     on_screen = output is None and sys.stdout.isatty()
@@ -78,6 +92,11 @@ def predict(
         else:
             write_table(frames(), output)
     say_notes(shards.notes)
+    if unfamiliar:
+        say(
+            f"Unfamiliar: {flagged:,} of {counted(rows, 'row')}. Of rows like training's, up to "
+            f"{false_alarms:.1%} are flagged by chance."
+        )
     if output and as_json:
         show_json({"output": str(output), "rows": rows, "notes": shards.notes})
     elif output:

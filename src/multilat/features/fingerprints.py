@@ -20,6 +20,7 @@ from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
 from multilat.linalg.hashing import hash_rows, scramble
 
 _MILLISECONDS_A_DAY = 86_400e3
+_CELLS_AT_ONCE = 2**20
 
 
 def fingerprints(encoder: Encoder, X: Input) -> np.ndarray:
@@ -31,8 +32,11 @@ def fingerprints(encoder: Encoder, X: Input) -> np.ndarray:
     for name, order in encoder.date_orders.items():
         numbers.append(np.rint(date_parts(columns[name], order)[:, :1] * _MILLISECONDS_A_DAY))
     prints = _of_numbers(np.hstack(numbers))
-    for name in encoder.named("category", "text", "image"):
-        prints = scramble(prints + _of_strings(columns[name], encoder.kinds[name] == "image"))
+    for kinds in (("category", "text"), ("image",)):
+        strings = [columns[name] for name in encoder.named(*kinds)]
+        for some in row_blocks(len(strings), len(prints), _CELLS_AT_ONCE) if strings else ():
+            for hashes in _of_strings(strings[some], are_images="image" in kinds):
+                prints = scramble(prints + hashes)
     return prints
 
 
@@ -69,13 +73,14 @@ def _rounded(values: np.ndarray) -> np.ndarray:
     return rounded
 
 
-def _of_strings(column: pl.Series, are_images: bool) -> np.ndarray:
-    cells = (as_texts(column) if are_images else as_categories(column)).fill_null("")
+def _of_strings(columns: list[pl.Series], are_images: bool) -> np.ndarray:
+    """Shape (columns, rows). End to end, as a wide table would spend its time starting on each."""
+    cells = pl.concat(list(map(as_texts, columns))).fill_null("")
     distinct = cells.unique()
     contents = (
         content_hash(cell) if are_images else cell.replace("\r", "").encode()
-        for cell in distinct.to_list()
+        for cell in (distinct if are_images else as_categories(distinct)).to_list()
     )
     digests = b"".join(blake2b(content, digest_size=8).digest() for content in contents)
     places = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    return np.frombuffer(digests, "<u8")[places]
+    return np.frombuffer(digests, "<u8")[places].reshape(len(columns), -1)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from multilat.data.notes import merge_notes
 from multilat.data.shards import Shards
 from multilat.decoding.scores import Scores
 from multilat.features.inputs import TEXTS
+from multilat.jobs.named_rows import as_lists, distinct
 from multilat.jobs.new_rows import as_written, score_blocks
+from multilat.jobs.unfamiliar import unfamiliar
 from multilat.linalg.arrays import densify
 from multilat.models.cluster import connect
 from multilat.models.model import Model
@@ -24,7 +26,7 @@ from multilat.progress import report
 
 @dataclass(frozen=True)
 class PredictionTable:
-    """The columns are the ids and image paths, "labels", then any uncertainty, then any scores.
+    """The columns are the ids and image paths, "labels", then those asked for, scores last.
 
     Under a top-k rule the labels come best first, and only those k have their scores given.
     """
@@ -32,6 +34,7 @@ class PredictionTable:
     model: Model
     scores: bool = False
     uncertainty: bool = False
+    unfamiliar: bool = False
 
     def frames(self, shards: Shards, scheduler: str | None = None) -> Iterator[pl.DataFrame]:
         """At least one frame, so that a file without rows still gets its column names."""
@@ -47,13 +50,13 @@ class PredictionTable:
     @cached_property
     def columns(self) -> list[str]:
         """An id or a label that is called like another column gets a number after its name."""
-        own = ["labels", *["uncertainty"] * self.uncertainty]
+        own = ["labels", *["uncertainty"] * self.uncertainty, *["unfamiliar"] * self.unfamiliar]
         scores = self._names if self.scores else []
         if self.scores and self._top_k:
             places = range(1, self._top_k + 1)
             scores = [f"{word}_{place}" for place in places for word in ("label", "score")]
         given = ["image" if name == TEXTS else name for name in self._ids]
-        names = _distinct([*own, *given, *scores])
+        names = distinct([*own, *given, *scores])
         ids = slice(len(own), len(own) + len(self._ids))
         return [*names[ids], *own, *names[ids.stop :]]
 
@@ -82,11 +85,13 @@ class PredictionTable:
         kept = zip(*self.model.map_scores(X, self._keep, first_row), strict=True)
         counts, labels, uncertainty, scores = (np.concatenate(parts) for parts in kept)
         names = pl.Series(self._names, dtype=pl.String).gather(labels)
-        cells = [*self._id_cells(X), _as_lists(names, counts)]
+        cells = [*self._id_cells(X), as_lists(names, counts)]
         if self.model.labels.exclusive and self.model.decision.most == 1:
             cells[-1] = cells[-1].list.first()
         if self.uncertainty:
             cells.append(pl.Series(uncertainty))
+        if self.unfamiliar:
+            cells.append(pl.Series(unfamiliar(self.model, X), dtype=pl.String))
         for place, column in enumerate(scores.T if self.scores else ()):
             cells += [names.gather_every(self._top_k, place)] if self._top_k else []
             cells.append(pl.Series(column))
@@ -129,20 +134,3 @@ class PredictionTable:
 
 def _predict_shard(table: PredictionTable, shard: Shards) -> tuple[list[pl.DataFrame], list[str]]:
     return list(table._of(shard)), shard.notes
-
-
-def _as_lists(names: pl.Series, counts: np.ndarray) -> pl.Series:
-    bounds = pl.DataFrame({"start": np.cumsum(counts) - counts, "count": counts})
-    lists = pl.lit(names.implode()).first().list.slice(pl.col("start"), pl.col("count"))
-    return bounds.select(lists).to_series()
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """The first to have a name keeps it."""
-    taken, result = set(names), dict[str, None]()
-    for name in names:
-        if name in result:
-            name = next(new for number in count(2) if (new := f"{name}_{number}") not in taken)
-            taken.add(name)
-        result[name] = None
-    return list(result)

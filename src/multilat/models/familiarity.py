@@ -21,7 +21,7 @@ from multilat.linalg.arrays import Matrix, densify, largest
 
 FALSE_ALARMS = 0.01
 JUDGED_ROWS = 2000
-_FEWEST_ROWS = 20
+FEWEST_ROWS = 20
 _MOST_COLUMNS = 2048
 _AXES = 24
 _WORD = rf"[\p{{L}}\p{{M}}&&[^{UNSPACED}]]+|[{UNSPACED}]"
@@ -88,7 +88,7 @@ class Familiarity:
     @classmethod
     def fit(cls, encoder: Encoder, raw: Input, encoded: Matrix) -> "Familiarity | None":
         """`raw` is a fair sample of the rows as they came; `encoded` has all, in a fair order."""
-        if (count := min(raw.shape[0], encoded.shape[0], JUDGED_ROWS)) < _FEWEST_ROWS:
+        if (count := min(raw.shape[0], encoded.shape[0], JUDGED_ROWS)) < FEWEST_ROWS:
             return None
         parts, judged, figures = spans(encoder), encoded[:count], {}
         if encoder.vocabularies:

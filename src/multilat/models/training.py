@@ -42,8 +42,10 @@ class Training:
     sample: Sample
     budget: int
     device: str
-    fingerprints: tuple[np.ndarray, np.ndarray]  # the sample's positions, and each one's
-    examples: Input  # its first rows as they came
+    # What the model will remember: the sample's positions with each one's fingerprint, and its
+    # first rows as they came.
+    fingerprints: tuple[np.ndarray, np.ndarray] = (np.arange(0), np.arange(0))
+    examples: Input = None
 
     @classmethod
     def prepare(

@@ -1,0 +1,1 @@
+"""Say what drove each prediction."""
