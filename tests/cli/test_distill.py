@@ -48,6 +48,13 @@ def test_rows_may_lack_labels_in_whole_or_in_part(run, model, shapes):
     )
 
 
+def test_a_long_file_is_sampled(run, model, monkeypatch):
+    monkeypatch.setattr("multilat.deploy.given_rows.MOST_ROWS", 100)
+    result = run("distill", model, "train.csv", "-o", "small.multilat", "--tolerance", 1)
+    assert "Drew 100 of the 300 rows" in result.err
+    assert "held-out scores: 100" in result.err
+
+
 @pytest.mark.usefixtures("_int8")
 @pytest.mark.parametrize(
     ("output", "files"),

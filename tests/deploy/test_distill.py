@@ -146,6 +146,17 @@ def test_unlabelled_rows_teach_what_the_labelled_ones_lack(teacher):
     assert _f1(helped) > _f1(alone) + 0.05
 
 
+def test_labels_that_no_row_shows_are_named():
+    classes = examples.LABELS[X[:, :3].argmax(axis=1)]
+    is_shown = X[:, :2].max(axis=1) > X[:, 2] + 1
+    student = distill(AutoClassifier().fit(X, classes), X[is_shown], tolerance=1)
+    assert "will miss them: 'sea'" in " ".join(student.comparison_.notes)
+
+
+def test_labels_that_are_all_blank_count_as_unknown(teacher):
+    assert _f1(distill(teacher, NEW_X, 0 * NEW_Y, tolerance=0.1)) > 0.9
+
+
 def test_the_same_seed_gives_the_same_student(teacher):
     first, again, other = (
         distill(teacher, NEW_X, random_state=seed, tolerance=1).predict_proba(X)
@@ -172,7 +183,7 @@ def test_a_poor_student_is_not_written(teacher, tmp_path):
         ((X, Y), {"terms": 0}, "terms=0"),
         ((X, Y), {"tolerance": -1}, "from 0 to 1"),
         ((X, Y), {"output": "small.onnx"}, "Add --int8"),
-        ((np.zeros((2_000_000, 5)),), {"memory": "200MB"}, "Give fewer rows"),
+        ((np.zeros((900_000, 5)),), {"memory": "200MB"}, "Give fewer rows"),
     ],
 )
 def test_bad_input_is_explained(teacher, rows, settings, message):

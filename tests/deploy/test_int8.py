@@ -123,8 +123,7 @@ def test_a_linear_scaling_keeps_its_meaning_for_gaps_and_far_centres(offset, tmp
     X[::3, :5] = np.nan
     given = _run(path, {"numbers": X.astype(number_type(model))})[0]
     assert np.abs(given - model.probabilities(X)).max() < 0.05
-    is_folded = "Sub" not in {node.op_type for node in onnx.load(path).graph.node}
-    assert is_folded == (offset == 0)
+    assert "Where" not in {node.op_type for node in onnx.load(path).graph.node}
 
 
 def test_the_figures_are_those_of_the_written_files(tmp_path):

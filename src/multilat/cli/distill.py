@@ -60,7 +60,7 @@ def distill(
     with figures_on_failure(as_json), progress():
         student = distilling.distill(
             teacher,
-            GivenRows.read(teacher, data, **settings),
+            GivenRows.read(teacher, data, True, **settings),
             unlabelled=unlabelled and GivenRows.read(teacher, unlabelled, False, **settings),
             output=output,
             int8=int8,

@@ -1,6 +1,6 @@
 """`multilat export --int8`, and the table of figures that `distill` prints too."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -74,7 +74,7 @@ def show_comparison(comparison: "Comparison", as_json: bool) -> None:
         show_json(comparison.as_json())
         return
     stages = comparison.stages
-    costs = {
+    costs: dict[str, tuple[list[float], Callable[[float], str]]] = {
         "size": ([stage.size for stage in stages], _size),
         "one row": ([stage.row_seconds for stage in stages], _time),
         "one encoded row": ([stage.encoded_row_seconds for stage in stages], _time),

@@ -97,8 +97,9 @@ class TooInaccurateError(MultilatError):
         before, *_, after = comparison.stages
         super().__init__(
             f"Nothing was written: {comparison.measure} fell from {before.quality:.4f} "
-            f"({before.name}) to {after.quality:.4f} ({after.name}), by more than the tolerance "
-            f"of {comparison.tolerance:g}. {remedy}, or raise the tolerance."
+            f"({before.name}) to {after.quality:.4f} ({after.name}) on {comparison.rows:,} rows, "
+            f"by more than the tolerance of {comparison.tolerance:g}. {remedy}, or raise the "
+            "tolerance."
         )
         self.comparison, self._remedy = comparison, remedy
 

@@ -1,6 +1,7 @@
 """Rows to distil or quantise on, of which all, some or none have labels."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from multilat.jobs.scoring import true_labels
 from multilat.linalg.arrays import densify, stack_rows
 from multilat.models.model import Model
 
+MOST_ROWS = 200_000  # from one file
 _LACKS_LABELS = re.compile("has no label|not clear which columns hold the labels")
 
 
@@ -64,18 +66,18 @@ class GivenRows:
         if model.labels.exclusive and counts.max(initial=0) > 1:
             raise MultilatError("Some rows have several labels, but the model gives one class.")
         notes = [f"Ignored labels that the model lacks: {listing(unknown)}."] if unknown else []
-        return cls(X, truth, (counts > 0) | (not model.labels.exclusive), numbers, notes)
+        # A row may have no label, but where none has any, nobody has labelled them yet.
+        may_be_empty = not model.labels.exclusive and truth.nnz > 0
+        return cls(X, truth, (counts > 0) | may_be_empty, numbers, notes)
 
     @classmethod
     def read(cls, model: Model, source: str, labelled: bool = True, **reading: Any) -> "GivenRows":
-        """Every row of a file, with labels where it has them. `reading` is for `read_dataset`."""
+        """A file's rows, with labels where it has them. `reading` is for `read_dataset`."""
 
         def blocks(labelled: bool) -> GivenRows:
             shards = open_for(model, source, labelled, **reading)
-            parts = [cls.of(model, block) for block in shards]
-            if not parts:
+            if (rows := _sampled(cls.of(model, block) for block in shards)) is None:
                 raise MultilatError(f"{source} has no rows. Give a file that has.")
-            rows = _joined(parts)
             return replace(rows, notes=[*shards.notes, *rows.notes])
 
         if not labelled:
@@ -103,6 +105,20 @@ class GivenRows:
         """Followed by those of `more` that are not here already."""
         here, there = (fingerprints(model.encoder, rows.X) for rows in (self, more))
         return _joined([self, more.take(np.flatnonzero(~np.isin(there, here)))])
+
+
+def _sampled(parts: Iterable[GivenRows]) -> GivenRows | None:
+    """All the rows in order, or those of them that drew the least lots."""
+    rows, lots, total, random = None, np.empty(0), 0, np.random.default_rng(0)
+    for part in parts:
+        rows, total = _joined([rows, part]) if rows else part, total + len(part)
+        lots = np.append(lots, random.random(len(part)))
+        if len(rows) > MOST_ROWS:
+            kept = np.sort(np.argpartition(lots, MOST_ROWS)[:MOST_ROWS])
+            rows, lots = rows.take(kept), lots[kept]
+    if rows and len(rows) < total:
+        return replace(rows, notes=[*rows.notes, f"Drew {len(rows):,} of the {total:,} rows."])
+    return rows
 
 
 def _joined(parts: list[GivenRows]) -> GivenRows:

@@ -21,6 +21,7 @@ from multilat.deploy.given_rows import GivenRows
 from multilat.errors import MultilatError, import_extra
 from multilat.estimators.checks import check_count
 from multilat.estimators.neural import NeuralClassifier
+from multilat.jobs.named_rows import fitted
 from multilat.linalg.arrays import HOST
 from multilat.linalg.memory import budget_in_bytes
 from multilat.models.file import write_model
@@ -60,7 +61,7 @@ def distill(
         hidden, terms: The hidden layers' widths, and how many terms or sparse columns to keep.
             By default they give the student a weight for every 12 bytes of the teacher.
     """
-    start, teacher = time.perf_counter(), _model_of(teacher)
+    start, teacher = time.perf_counter(), fitted(teacher).on(HOST)
     tolerance, budget = checked_tolerance(tolerance, TOLERANCE), budget_in_bytes(memory)
     settings = NeuralClassifier(hidden=hidden, int8=int8, random_state=random_state)
     widths = settings._checked_settings().hidden if hidden is not None else None
@@ -98,6 +99,8 @@ def distill(
         quantised = OnnxFile.in_int8(student, learnt)
         stages.append(quantised.runnable.measured("int8", held, judged(chosen)))
     notes = [*rows.notes, *result.notes, *(quantised.notes if quantised else ())]
+    if stages[-1].size > stages[0].size:
+        notes += ["The teacher is small already: the student's file is the larger."]
     comparison = Comparison(stages, measure, len(result.held), result.basis, tolerance, [], notes)
     comparison.check("Give more rows, with or without labels, or more hidden units or terms")
 
@@ -137,12 +140,3 @@ class Outputs:
             if self.onnx and quantised:
                 files += quantised.write(self.onnx)
         return files
-
-
-def _model_of(teacher: Any) -> Model:
-    if not (isinstance(teacher, Model) or hasattr(type(teacher), "model_")):
-        raise MultilatError(
-            f"A {type(teacher).__name__} cannot be distilled. Give a fitted multilat estimator, "
-            "such as multilat.load returns."
-        )
-    return (teacher if isinstance(teacher, Model) else teacher.model_).on(HOST)

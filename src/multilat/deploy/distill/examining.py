@@ -6,14 +6,13 @@ refitted without them, and this stand-in teaches a rehearsal of the student.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from multilat.decoding.thresholds import tune_decision
 from multilat.deploy.distill.lessons import Lessons
-from multilat.deploy.distill.student import scores_of
+from multilat.deploy.distill.student import chosen_by, scores_of
 from multilat.estimators.loading import _ESTIMATORS
 from multilat.linalg.arrays import HOST, densify, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
@@ -45,29 +44,29 @@ class Exam:
     @classmethod
     def set(cls, teacher: Model, lessons: Lessons, budget: int, seed: int) -> "Exam":
         rows, is_labelled = lessons.rows, lessons.rows.is_labelled
-        labelled, is_unseen = int(is_labelled.sum()), _is_unseen(teacher, lessons)
+        labelled, is_new = int(is_labelled.sum()), is_labelled & _is_unseen(teacher, lessons)
 
         def aside(among: np.ndarray, total: int, truth: sparse.csr_array) -> Sample:
+            """As many of those rows as a fit of `total` rows would set aside."""
             training = _training(teacher, lessons, among, truth, budget, np.inf)
-            distinct = len((training := training.with_chance_repeats_apart()).sample)
-            count = min(
-                validation_rows(max(total * distinct // among.sum(), 2), None), distinct - 1
-            )
-            split = Rows.split(training, Settings(validation=count, random_state=seed))
+            training = training.with_chance_repeats_apart()
+            distinct = len(training.sample)
+            wanted = validation_rows(max(total * distinct // among.sum(), 2), None)
+            settings = Settings(validation=min(wanted, distinct - 1), random_state=seed)
+            split = Rows.split(training, settings)
             return split.held or split.learnt
 
-        if labelled >= FEWEST_ROWS:
-            if (is_labelled & is_unseen).sum() >= max(
-                min(labelled // 2, _ENOUGH_ROWS), FEWEST_ROWS
-            ):
-                return cls(aside(is_labelled & is_unseen, labelled, rows.truth), True, teacher)
-            # A stand-in that had few of the teacher's rows would say little of a large pool.
-            is_like_teacher = 2 * labelled >= min(len(rows), teacher.summary["rows"])
-            if is_like_teacher and not isinstance(teacher.regression, OwnModule):
-                held, is_learnt = aside(is_labelled, labelled, rows.truth), is_labelled.copy()
-                is_learnt[held.rows] = False
-                training = _training(teacher, lessons, is_learnt, rows.truth, budget, _SAMPLE_ROWS)
-                return cls(held, True, _stand_in(teacher, training), is_rehearsal=True)
+        # A stand-in that had few of the teacher's rows would say little of a large pool.
+        is_like_teacher = labelled >= max(min(len(rows), teacher.summary["rows"]) / 2, FEWEST_ROWS)
+        can_rehearse = is_like_teacher and not isinstance(teacher.regression, OwnModule)
+        enough = min(labelled // 2, _ENOUGH_ROWS) if can_rehearse else 0
+        if is_new.sum() >= max(enough, FEWEST_ROWS):
+            return cls(aside(is_new, labelled, rows.truth), True, teacher)
+        if can_rehearse:
+            held, is_learnt = aside(is_labelled, labelled, rows.truth), is_labelled.copy()
+            is_learnt[held.rows] = False
+            training = _training(teacher, lessons, is_learnt, rows.truth, budget, _SAMPLE_ROWS)
+            return cls(held, True, _stand_in(teacher, training), is_rehearsal=True)
         chosen = chosen_by(teacher, lessons.encoded)
         return cls(aside(np.ones(len(rows), bool), len(rows), chosen), False, teacher)
 
@@ -94,10 +93,6 @@ class Exam:
         parts = (teacher.diagnostics.held_out.take(places[block]) for block in blocks)
         choose = teacher.decision.choose
         return stack_rows([choose(densify(part.scores), part.label_counts) for part in parts])
-
-
-def chosen_by(model: Model, encoded: Any) -> sparse.csr_array:
-    return stack_rows(model._score(model.scaler(encoded), model.choose))
 
 
 def _is_unseen(teacher: Model, lessons: Lessons) -> np.ndarray:

@@ -12,7 +12,7 @@ from multilat.deploy.distill.examining import FEWEST_ROWS, REHEARSAL, SPLIT, Exa
 from multilat.deploy.distill.lessons import Lessons
 from multilat.deploy.distill.student import Plan, Student, lesson_bytes, train_student
 from multilat.deploy.given_rows import GivenRows
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, listing
 from multilat.estimators.neural import NeuralClassifier
 from multilat.features.fingerprints import fingerprints
 from multilat.labels.held_out import HeldOut
@@ -23,6 +23,8 @@ from multilat.models.neural.readout import read_out, uncalibrated
 from multilat.models.neural.rows import first_copies
 from multilat.models.seen import Seen
 from multilat.progress import report
+
+_HINT = 0.25  # a label whose targets never reach this is not learnt
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,8 @@ def school(teacher: Model, rows: GivenRows, plan: Plan, budget: int) -> Schooled
     exam = Exam.set(teacher, lessons, budget, plan.seed)
     if not len(learnt := np.delete(np.arange(len(rows)), exam.held.rows)):
         raise MultilatError("All of these rows are the same. Give rows that differ.")
-    examined = train_student(
-        exam.teacher, lessons.encoded[learnt], exam.targets(lessons)[learnt], plan
-    )
-    student = examined
+    targets = exam.targets(lessons)[learnt]
+    student = examined = train_student(exam.teacher, lessons.encoded[learnt], targets, plan)
     if exam.is_rehearsal:
         targets = replace(exam, teacher=teacher, is_rehearsal=False).targets(lessons)
         student = train_student(teacher, lessons.encoded, targets, plan)
@@ -93,7 +93,7 @@ def school(teacher: Model, rows: GivenRows, plan: Plan, budget: int) -> Schooled
         exam.held.rows,
         exam.truth(lessons),
         exam.teachers_labels(teacher, lessons),
-        *_account(teacher, student, exam, lessons),
+        *_account(teacher, student, exam, lessons, targets),
     )
 
 
@@ -135,7 +135,7 @@ def _seen(student: Student, rows: GivenRows) -> Seen:
 
 
 def _account(
-    teacher: Model, student: Student, exam: Exam, lessons: Lessons
+    teacher: Model, student: Student, exam: Exam, lessons: Lessons, targets: sparse.csr_array
 ) -> tuple[str, list[str]]:
     """What the figures rest on, and what the user should know."""
     found, notes = lessons.found, []
@@ -143,11 +143,13 @@ def _account(
         notes += ["The teacher has no record of its training rows, so none got held-out scores."]
     elif known := int(np.count_nonzero(found.held_out >= 0)):
         notes += [f"Training rows that got the teacher's held-out scores: {known:,}."]
+    if len(absent := teacher.labels.names[targets.max(axis=0).toarray() < _HINT]):
+        notes += [f"No row shows these labels, so the student will miss them: {listing(absent)}."]
     if student.encoder.embeddings:
         notes += ["The student keeps the pretrained image encoder, and so needs PyTorch."]
     if len(student.encoder.embeddings) < len(teacher.encoder.embeddings):
         notes += ["The student reads texts by their terms, without the pretrained encoder."]
     if not exam.has_labels:
-        notes += ["With too few labels, the student has no estimate and keeps the thresholds."]
+        notes += ["Too few labelled rows are new to the teacher, so the student has no estimate."]
         return "set aside, as the teacher's probabilities lead one to expect", notes
     return "left out of a rehearsal" if exam.is_rehearsal else "set aside", notes

@@ -35,7 +35,7 @@ TOP_SCORES = 100  # of each row's; the others are taught as 0
 _TEACHER_BYTES_PER_WEIGHT = 12
 _FEWEST_TERMS, _MOST_TERMS = 4000, 30_000
 _NARROWEST, _USUAL_WIDTH, _WIDEST = 64, 128, 256
-_BLENDS_PER_ROW, _MOST_BLENDS = 30, 60_000
+_BLENDS_PER_ROW, _MOST_BLENDS = 30, 40_000
 _COPIES = 4  # of the lessons: encoded, shuffled, scaled and stacked
 _EPOCHS, _FEWEST_STEPS = 6, 400
 _SPARSE_RATE, _DENSE_RATE = 0.02, 0.008
@@ -119,6 +119,11 @@ def scores_of(model: Model, rows: Matrix) -> sparse.csr_array:
     """The best probabilities for encoded rows."""
     scaled = model.scaler(rows)
     return stack_rows(model._score(scaled, lambda s: top_scores(s.probabilities, TOP_SCORES)))
+
+
+@cores.managed()
+def chosen_by(model: Model, rows: Matrix) -> sparse.csr_array:
+    return stack_rows(model._score(model.scaler(rows), model.choose))
 
 
 def _scaler_for(teacher: Model, rows: Matrix) -> tuple[Scaler, str]:

@@ -21,7 +21,8 @@ from multilat.models.model import Model
 from multilat.neural.prediction import Hidden, OwnModule, Platt
 from multilat.solvers.regression import Regression
 
-_NEARLY_AS_FINE = 1.1
+_NEARLY_AS_FINE = 1.25
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 def with_integer_layers(model: Model, encoded: Matrix) -> Model:
@@ -72,28 +73,31 @@ def float_layers(model: Model) -> list[Regression]:
 
 @dataclass(frozen=True)
 class _Filling:
-    """What is left of a scaler whose line has moved into the first layer."""
+    """Values less their fill: what is left of a scaler once its line is in the first layer."""
 
     fill: np.ndarray
     is_sparse: ClassVar[bool] = False
     allows_missing: ClassVar[bool] = True
 
-    def __call__(self, values: Any) -> Any:
-        values = densify(values).astype(np.float32)
-        return np.where(np.isnan(values), self.fill.astype(np.float32), values)
+    def __call__(self, values: Any) -> Traced:
+        """NaN passes no threshold, and so becomes 0. IsNaN and Where take five times as long."""
+        values = densify(values)
+        offsets = (values - self.fill.astype(values.dtype)).astype(np.float32)
+        return Traced("ThresholdedRelu", [offsets], offsets.example, alpha=_LOWEST)
 
 
 def _first_layer(
     scaler: Any, layer: Regression, encoded: Matrix, rows: Matrix
 ) -> tuple[Any, Callable[[Any], Traced]]:
-    """Pixels and the like are rounded as they come, unless centring them gives a finer grid."""
+    """Pixels and the like are rounded unscaled, unless scaling them gives a finer grid."""
     if sparse.issparse(rows):
         return scaler, SparseLayer.of(layer)
     grid = Grid.covering(rows if layer.columns is None else rows[:, layer.columns])
     if layer.columns is None and (line := _sole_line(scaler)):
-        raw = Grid.covering((filling := _Filling(scaler.fill))(encoded))
+        raw = Grid.covering(np.nan_to_num(densify(encoded) - scaler.fill))
         if raw.step <= _NEARLY_AS_FINE * grid.step * line.unit:
-            return filling, DenseLayer.of(layer, raw).after(line)
+            rest = replace(line, centre=line.centre - scaler.fill)
+            return _Filling(scaler.fill), DenseLayer.of(layer, raw).after(rest)
     return scaler, DenseLayer.of(layer, grid)
 
 
