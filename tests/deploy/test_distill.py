@@ -118,6 +118,7 @@ def test_the_estimate_is_not_flattered_by_what_the_teacher_memorised(is_stripped
     model = replace(model, diagnostics=None) if is_stripped else model
     student = distill(model, rows, y, hidden=128, tolerance=1)
     assert student.estimate().metrics["mean_ap"] < 0.66
+    assert ("a refit" in " ".join(student.comparison_.notes)) == is_stripped
     held = student.held_out_.rows
     assert evaluate(y[held], scores=student.predict_proba(rows[held]))["mean_ap"] > 0.8
 

@@ -84,10 +84,13 @@ class Exam:
             return self.held.truth
         return scores_of(self.teacher, lessons.encoded[self.held.rows])
 
+    def rests_on_stand_in(self, lessons: Lessons) -> bool:
+        return self.is_rehearsal and bool(np.any(lessons.found.held_out[self.held.rows] < 0))
+
     def teachers_labels(self, teacher: Model, lessons: Lessons) -> sparse.csr_array:
         """The real teacher's for the rows set aside, unless only the stand-in's are honest."""
         places = lessons.found.held_out[self.held.rows]
-        if not (self.is_rehearsal and teacher.diagnostics and np.all(places >= 0)):
+        if not self.is_rehearsal or self.rests_on_stand_in(lessons) or not teacher.diagnostics:
             return chosen_by(self.teacher, lessons.encoded[self.held.rows])
         blocks = row_blocks(len(places), 8 * len(teacher.labels.names), PRODUCT_BYTES)
         parts = (teacher.diagnostics.held_out.take(places[block]) for block in blocks)

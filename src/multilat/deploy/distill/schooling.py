@@ -143,6 +143,11 @@ def _account(
         notes += ["The teacher has no record of its training rows, so none got held-out scores."]
     elif known := int(np.count_nonzero(found.held_out >= 0)):
         notes += [f"Training rows that got the teacher's held-out scores: {known:,}."]
+    if exam.rests_on_stand_in(lessons):
+        notes += [
+            "The teacher has no held-out scores for the rows set aside, so its figure is that of "
+            "a refit on the other rows. If it was fitted on many more, the true loss is greater."
+        ]
     if len(absent := teacher.labels.names[targets.max(axis=0).toarray() < _HINT]):
         notes += [f"No row shows these labels, so the student will miss them: {listing(absent)}."]
     if student.encoder.embeddings:
