@@ -6,7 +6,7 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from multilat.errors import MultilatError
@@ -26,21 +26,43 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     It has the same name, in a folder of its own that can take the writer's other drafts too.
     """
-    check_writable(Path(path))
-    target = Path(path).resolve()
+    with atomic_paths(path) as (scratch,):
+        yield scratch
+
+
+@contextmanager
+def atomic_paths(*paths: str | os.PathLike[str]) -> Iterator[list[Path]]:
+    """As `atomic_path`, for files that belong together: none is replaced before all are whole."""
+    for path in paths:
+        check_writable(Path(path))
     try:
-        with scratch_folder(target.parent) as folder:
-            scratch = folder / Path(path).name
-            scratch.touch()
-            mode = (target if target.exists() else scratch).stat().st_mode
-            scratch.chmod(mode | 0o600)
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.chmod(mode)  # some writers put a file of their own in its place
-            scratch.replace(target)
+        with ExitStack() as stack:
+            targets, modes = {}, {}
+            for given in map(Path, paths):
+                target = given.resolve()
+                scratch = stack.enter_context(scratch_folder(target.parent)) / given.name
+                scratch.touch()
+                targets[scratch] = target
+                modes[scratch] = (target if target.exists() else scratch).stat().st_mode
+                scratch.chmod(modes[scratch] | 0o600)
+            yield list(targets)
+            for scratch, mode in modes.items():
+                with scratch.open("rb+") as written:
+                    os.fsync(written.fileno())
+                scratch.chmod(mode)  # some writers put a file of their own in its place
+            try:
+                _move(targets)
+            except (KeyboardInterrupt, SystemExit):  # too late to stop
+                _move(targets)
+                raise
     except OSError as error:
-        raise MultilatError(f"Cannot write {path}: {error.strerror or error}.") from error
+        names = " and ".join(map(str, paths))
+        raise MultilatError(f"Cannot write {names}: {error.strerror or error}.") from error
+
+
+def _move(targets: dict[Path, Path]) -> None:
+    for scratch in filter(Path.exists, targets):
+        scratch.replace(targets[scratch])
 
 
 @contextmanager

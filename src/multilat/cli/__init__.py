@@ -3,6 +3,8 @@
 Numerical libraries are imported inside the commands, so that help comes at once.
 """
 
+import gc
+
 from multilat.cli.stopping import stopping_on_signals
 
 
@@ -10,4 +12,7 @@ def main() -> None:
     with stopping_on_signals():
         from multilat.cli import app  # here, so that Ctrl-C during the import is quiet too
 
-        app.main()
+        try:
+            app.main()
+        finally:
+            gc.freeze()  # collecting the libraries' objects at exit takes a sixth of a small job

@@ -95,6 +95,8 @@ def _sample(path: Path) -> bytes:
     with open_bytes(path) as stream:
         for _ in range(_SAMPLES):
             chunk = stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES)
+            if not chunk:
+                break
             if b"\0" in chunk or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 return chunk  # wide characters, which cutting at a line feed would break
             if not chunk.isascii():

@@ -1,7 +1,7 @@
 """How the user wants probabilities turned into labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -46,7 +46,7 @@ class Rule:
                 raise MultilatError("A rule for one of two classes takes no top_k or label limits.")
         return cls(*_goal(threshold), fewest, most, label)
 
-    def positive(self, names: Sequence[Any]) -> int:
+    def positive(self, names: Iterable[Any]) -> int:
         """Which of two classes a level is about: unless named, the second, as in scikit-learn."""
         if self.label is None:
             return 1

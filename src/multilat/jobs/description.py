@@ -37,4 +37,6 @@ def describe_dataset(dataset: Dataset, given_kinds: Mapping[str, str]) -> dict[s
 
 
 def _missing(column: pl.Series) -> int:
-    return column.null_count() + (int(column.is_nan().sum()) if column.dtype.is_float() else 0)
+    return (
+        int(np.isnan(column.to_numpy()).sum()) if column.dtype.is_float() else column.null_count()
+    )

@@ -1,10 +1,9 @@
 """Write the parts of a split."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
-from multilat.atomic import atomic_path
+from multilat.atomic import atomic_paths
 from multilat.data.dataset import Dataset
 from multilat.data.writing import write_dataset
 from multilat.errors import MultilatError
@@ -12,9 +11,8 @@ from multilat.errors import MultilatError
 
 def write_together(parts: Mapping[Path, Dataset]) -> None:
     """Write all of the files or none: a new training file beside an old test file would leak."""
-    with ExitStack() as stack:
-        for path, dataset in parts.items():
-            scratch = stack.enter_context(atomic_path(path))
+    with atomic_paths(*parts) as scratches:
+        for scratch, (path, dataset) in zip(scratches, parts.items(), strict=True):
             try:
                 write_dataset(dataset, scratch)
             except MultilatError as error:

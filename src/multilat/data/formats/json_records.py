@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,8 @@ def size_bytes(path: Path, options: Options) -> int:
 def _blocks(path: Path, options: Options) -> Iterator[Table]:
     row = 1
     for records in _record_blocks(path, options):
-        rows = [dict(_leaves(record)) for record in records]
-        names = list(dict.fromkeys(name for row in rows for name in row))
+        rows = [dict(_leaves(r)) if dict in map(type, r.values()) else r for r in records]
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
         limits.check(len(names) * len(rows), limits.DENSE_CELLS, "cells")
         columns = named(names, (_column([row.get(name) for row in rows]) for name in names))
         if names:
@@ -80,7 +81,8 @@ def _document_records(document: Any) -> list[dict[str, Any]]:
         values = list(document.values())
         tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
         if {"columns", "data"} <= document.keys():
-            document = [dict(zip(document["columns"], r, strict=True)) for r in document["data"]]
+            names = list(map(str, document["columns"]))
+            document = [dict(zip(names, row, strict=True)) for row in document["data"]]
         elif len(tables) == 1:
             document = tables[0]
         elif all(isinstance(v, list) for v in values):
