@@ -88,3 +88,13 @@ def test_a_matrix_that_rounding_left_indefinite_is_still_solved(device):
 def test_a_clearly_indefinite_matrix_is_refused(device):
     with pytest.raises(MultilatError, match="larger penalty"):
         Inverse.of(lambda: on_device(np.array([[1.0, 2], [2, 1]]), device), 0.0)
+
+
+@pytest.mark.parametrize("most", [1, 50, 2**18])
+@pytest.mark.parametrize("density", [0, 0.05, 0.6])
+def test_gathering_gives_scipys_sparse_product(density, most, monkeypatch):
+    monkeypatch.setattr(products, "_MOST_GATHERED", most)
+    rows = sparse.random_array((23, 15), density=density, format="csr", rng=0)
+    right = sparse.random_array((15, 11), density=0.3, format="csr", rng=1)
+    assert_same(products.times_sparse(rows, right), (rows @ right).toarray())
+    assert products.times_sparse(rows[:0], right).shape == (0, 11)

@@ -27,7 +27,7 @@ from multilat.linalg.blocks import (
 from multilat.linalg.products import squared_norms, times_sparse, without_columns
 
 # A sparse column that is fuller than this is quicker to multiply as a dense one.
-_DENSE_SHARE = 0.05
+_DENSE_SHARE = 0.1
 # ‖a‖² + ‖b‖² − 2a·b is only known to a few roundings; below that, points count as equal.
 _ROUNDINGS = 8
 _STRIP, _TILE = 2000, 250  # columns
