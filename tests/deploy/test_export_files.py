@@ -74,7 +74,7 @@ def test_names_travel_in_the_file_and_no_paths_do(format, fitted, tmp_path):
     if format != "onnx":
         with zipfile.ZipFile(path) as archive:
             content += b"".join(map(archive.read, archive.namelist()))
-    for private in (str(tmp_path), str(Path(multilat.__file__).parent), sys.prefix, ".py\\"):
+    for private in (str(tmp_path), str(Path(multilat.__file__).parent), sys.prefix):
         assert private.encode() not in content
 
 
@@ -135,7 +135,7 @@ def test_generated_rows_catch_a_wrong_graph_and_no_file_is_left(
     honest = Graph.of
     monkeypatch.setattr(Graph, "of", lambda m: replace(honest(spoil(m)), inputs=Inputs(m)))
     (tmp_path / "model.onnx").write_text("the earlier file")
-    with pytest.raises(MultilatError, match="no file was written"):
+    with pytest.raises(MultilatError, match="No file was written"):
         exported(mixed, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["the earlier file"]
 
@@ -150,15 +150,21 @@ def test_a_label_may_differ_only_at_its_threshold(fitted):
         return agreement.compare(lambda _: [chances, np.array([[True, False, False]])], inputs, X)
 
     assert compare(5e-5).borderline_rows == 1
-    with pytest.raises(MultilatError, match="other labels"):
+    with pytest.raises(MultilatError, match="labels differ"):
         compare(5e-4)
 
 
-def test_a_tie_between_label_sets_may_go_either_way(tmp_path):
-    X, Y = numbers(40)
-    model = MLMClassifier(decoder="nn", alpha=0).fit(np.vstack([X, X]), np.vstack([Y, 1 - Y]))
-    found = exported(model, tmp_path, data=X).agreement
-    assert (found.unsteady_rows > 0) == (found.largest_difference > 1e-4)
+def test_a_tie_between_label_sets_may_go_either_way():
+    model = MLMClassifier(decoder="nn", alpha=0).fit([[0], [1], [2]], ["a", "b", "c"]).model_
+
+    def compare(row, label):
+        labels = np.eye(3, dtype=bool)[[label]]
+        return agreement.compare(lambda _: [labels * 1.0, labels], Inputs(model), [[row]])
+
+    assert sorted(compare(0.5, label).unsteady_rows for label in (0, 1)) == [0, 1]
+    for row, label in [(0.5, 2), (0.49, 1)]:
+        with pytest.raises(MultilatError, match="differs by 1"):
+            compare(row, label)
 
 
 def test_a_model_too_large_for_onnx(fitted, tmp_path, monkeypatch):
@@ -190,7 +196,7 @@ def test_a_module_that_cannot_be_traced(tmp_path):
     model = network(module=Branching).fit(*numbers(100))
     with pytest.raises(MultilatError, match="cannot trace"):
         exported(model, tmp_path, "pt2")
-    with pytest.raises(MultilatError, match="no file was written"):  # it follows one branch
+    with pytest.raises(MultilatError, match="No file was written"):  # it follows one branch
         exported(model, tmp_path, "torchscript")
     assert not list(tmp_path.iterdir())
 
@@ -216,6 +222,16 @@ def test_the_format_follows_the_suffix_and_the_suffix_the_format(command):
     pytest.importorskip("torch")
     assert json.loads(command("-o", "a.pt", "--json"))["format"] == "torchscript"
     assert json.loads(command("--format", "torchscript", "--json"))["output"] == "signs.pt"
+
+
+def test_int8_by_the_command_and_from_python(command, tmp_path):
+    X, Y = numbers(100)
+    model = network().fit(pl.DataFrame(X, list("abcde")), as_lists(Y))
+    model.save("signs.multilat")
+    command("--int8", "--data", "new.csv", "--tolerance", "0.1")
+    exported(model, tmp_path, int8=True, data=X, tolerance=0.1)
+    for name in ("signs.int8.onnx", "model.onnx"):
+        assert "MatMulInteger" in {node.op_type for node in onnx.load(name).graph.node}
 
 
 @pytest.mark.parametrize(

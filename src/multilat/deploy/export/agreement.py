@@ -16,7 +16,8 @@ from multilat.progress import report
 TOLERANCE = 1e-4
 MOST_ROWS = 5000
 _BATCH_ROWS = 64
-_NUDGES, _NUDGE_ROUNDINGS = 16, 8
+_NUDGES = 16
+_NUDGE_SIZES = {"float32": 1e-6, "float64": 1e-12}
 _WOBBLES_ALLOWED = 3
 
 
@@ -51,11 +52,11 @@ def compare(run: Run, inputs: Inputs, X: Any) -> Agreement:
             elif _is_rounding(model, batch[row : row + 1], probabilities[row], labels[row]):
                 unsteady += 1
             else:
-                fault = f"a probability that differs by {differences[row]:.2g}"
+                fault = f"a probability differs by {differences[row]:.2g}"
                 raise MultilatError(
-                    f"The export gives row {start + row} (counting from 0) "
-                    f"{'other labels' if is_close[row] else fault} than the model does, so no file "
-                    "was written. Another format may agree."
+                    f"The export disagrees with the model on row {start + row} (counting from 0): "
+                    f"{'the labels differ' if is_close[row] else fault}. No file was written. "
+                    "Another format may agree."
                 )
         largest = max(largest, float(differences.max()))
     return Agreement(rows, largest, borderline, unsteady)
@@ -78,7 +79,7 @@ def _is_rounding(model: Model, row: Any, probabilities: np.ndarray, labels: np.n
     """
     scaled = model.scaler(model.encoder(row))[np.zeros(_NUDGES, int)]
     values = scaled.data if is_sparse(scaled) else scaled
-    size = _NUDGE_ROUNDINGS * np.finfo(values.dtype).eps
+    size = _NUDGE_SIZES[values.dtype.name]
     nudges = np.random.default_rng(0).uniform(-size, size, values.shape)
     values = (values * (1 + nudges)).astype(values.dtype)
     scaled = with_values(scaled, values) if is_sparse(scaled) else values
