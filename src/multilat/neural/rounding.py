@@ -16,7 +16,7 @@ class Rounding:
 
     def __init__(self) -> None:
         with _no_warnings_logged():  # of CUDA kernels that it cannot load, and we do not use
-            qat = import_extra("torchao.quantization.qat", "torch")
+            qat = import_extra("torchao.quantization.qat", "export")
 
         def quantiser(dtype: torch.dtype, is_symmetric: bool) -> Any:
             config = qat.IntxFakeQuantizeConfig(dtype, "per_channel", is_symmetric=is_symmetric)
