@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from multilat.atomic import atomic_path
+from multilat.atomic import atomic_paths
 from multilat.deploy.export.description import description
 from multilat.deploy.export.inputs import Inputs
 from multilat.models.model import Model
@@ -18,7 +18,7 @@ def description_path(path: Path) -> Path:
 @contextmanager
 def described_path(path: Path, inputs: Inputs) -> Iterator[Path]:
     """Like `atomic_path`, with the description written too if the block succeeds."""
-    with atomic_path(description_path(path)) as beside, atomic_path(path) as scratch:
+    with atomic_paths(path, description_path(path)) as (scratch, beside):
         beside.write_bytes(description(inputs))
         yield scratch
 
