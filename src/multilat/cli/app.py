@@ -1,7 +1,6 @@
 """The list of commands, and the entry point."""
 
 import io
-import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -62,8 +61,6 @@ def _multilat(
 
 
 def main() -> None:
-    # Leaving by an exception removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has every label's script
     app(prog_name="multilat")

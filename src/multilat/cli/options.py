@@ -74,7 +74,7 @@ class Deciding:
         _deciding(
             metavar="RULE",
             help="micro_f1, macro_f1, samples_f1, cardinality, a number, or a wanted level such "
-            "as precision=0.95 or recall=0.9.",
+            "as precision=0.95 or recall=0.9. Of two classes, name one: 'recall=0.9 for fraud'.",
         ),
     ] = None
     min_labels: Annotated[int | None, _deciding(metavar="N", help="The fewest for a row.")] = None
