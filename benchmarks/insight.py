@@ -9,16 +9,16 @@ from joblib import parallel_config
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import public
 from benchmarks.harness import Targets, chosen, timed
 from benchmarks.peers import one_vs_rest, tf_idf
-from multilat import AutoClassifier, audit, explain
-from multilat.jobs.labelling import rows_to_label
-from multilat.jobs.unfamiliar import unfamiliar
+from multilat import AutoClassifier, audit, explain, rows_to_label, unfamiliar
 
 CORRUPTED = 0.05
-PEER_C = (1, 1000)  # its default, and its best power of ten; it gets its better figure from each
+# The peer's default is its quickest, and by 1000 its precision has levelled off. It gets both.
+PEER_C = (1, 1000)
 EXPLAINED_ROWS, REMOVED_WORDS = 300, 3
 FIRST_ROWS, ADDED_ROWS, DRAWS = 300, 300, 3
 
@@ -38,7 +38,7 @@ def by_cleanlab(X, Y, C):
     else:
         X = StandardScaler().fit_transform(X)
     scores, Y = np.empty(Y.shape), Y.astype(int)
-    with parallel_config("threading"):
+    with parallel_config("threading"), threadpool_limits(1):
         for train, test in KFold(5, shuffle=True, random_state=0).split(X):
             scores[test] = one_vs_rest(C, -1).fit(X[train], Y[train]).predict_proba(X[test])
     labels = [np.flatnonzero(row).tolist() for row in Y]

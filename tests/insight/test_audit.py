@@ -6,9 +6,10 @@ from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 
+from benchmarks.datasets import long_tailed
 from multilat import AutoClassifier, MLMClassifier, MultilatError, audit, load
 from multilat.insight.audit import neighbourhoods
-from multilat.insight.audit.entries import Entries, _surplus
+from multilat.insight.audit.entries import Entries, _surplus, evidence
 from multilat.insight.audit.noise import _Noise
 from multilat.models import training
 from tests.examples import ESTIMATORS, LABELS, as_lists, numbers, table, texts
@@ -95,6 +96,17 @@ def test_confidence_is_about_the_share_that_are_mistakes(rate, gap):
     assert found.suspects["confidence"].mean() == pytest.approx(hits.mean(), abs=0.1)
 
 
+def test_confidence_holds_among_hundreds_of_rare_labels():
+    rows, right = long_tailed(2500, seed=0, features=3000, labels=400)
+    right = right.toarray().astype(bool)
+    chance = np.where(right, 0.1, 0.1 * right.mean())
+    wrong = np.random.default_rng(1).random(right.shape) < chance
+    suspects = audit(rows, right ^ wrong, min_confidence=0.5).suspects
+    hits = wrong[suspects["row"], suspects["label"].cast(int)]
+    assert hits.sum() > wrong.sum() / 3
+    assert suspects["confidence"].mean() == pytest.approx(hits.mean(), abs=0.15)
+
+
 @pytest.mark.parametrize("clarity", [0, 1, 3])
 def test_labels_that_are_merely_hard_to_predict_are_not_called_mistakes(clarity):
     rows = numbers(1000)[0]
@@ -102,11 +114,12 @@ def test_labels_that_are_merely_hard_to_predict_are_not_called_mistakes(clarity)
     assert audit(rows, labels, min_confidence=0.5).suspects.is_empty()
 
 
-def test_the_evidence_of_other_labels_equals_plain_counting():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_evidence_of_other_labels_equals_plain_counting(form):
     random = np.random.default_rng(0)
     labels, scores = random.random((40, 4)) < 0.4, random.uniform(0.1, 0.9, (40, 4))
-    entries = Entries.of(sparse.csr_array(labels), scores)
-    views = entries.evidence(sparse.csr_array(labels), exclusive=False)
+    entries = Entries.of(sparse.csr_array(labels), form(scores))
+    views = evidence(entries, sparse.csr_array(labels), form(scores), exclusive=False)
     for found, row, label in zip(views, entries.rows, entries.labels, strict=True):
         rest, others = np.delete(labels, label, axis=1), np.arange(40) != row
         groups = [(rest == rest[row]).all(axis=1), *rest.T[rest[row]]]

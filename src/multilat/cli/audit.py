@@ -20,10 +20,10 @@ _SHOWN = 10
 
 
 def audit(
-    first: Annotated[
-        str, Argument(metavar="[MODEL] DATA", help="Labelled rows, after a model if you have one.")
+    inputs: Annotated[
+        list[str],
+        Argument(metavar="[MODEL] DATA", help="Labelled rows, after a model if you have one."),
     ],
-    second: Annotated[str | None, Argument(metavar="", hidden=True)] = None,
     *,
     output: Annotated[
         Path | None,
@@ -50,20 +50,26 @@ def audit(
     from multilat.insight.audit import auditing
     from multilat.jobs.new_rows import open_for
 
-    check_output(output, first, second)
-    if second is None:
-        if first.endswith(".multilat"):
-            raise MultilatError(f"Give the rows to audit too: multilat audit {first} DATA.")
-        dataset, kinds = read_whole(first, reading, column_kinds(column))
+    *models, data = inputs
+    if len(models) > 1 or data.endswith(".multilat"):
+        raise MultilatError(
+            "Give the rows to audit last, as one file: multilat audit [MODEL] DATA."
+        )
+    check_output(output, *inputs)
+    if not models:
+        dataset, kinds = read_whole(data, reading, column_kinds(column))
         with progress():
             found = auditing.audit(
                 dataset, min_confidence=min_confidence, column_kinds=kinds, encoder=encoder
             )
         notes = dataset.notes
     else:
-        model, kinds = open_model(Path(first), Deciding(), encoder=encoder), column_kinds(column)
+        model, kinds = (
+            open_model(Path(models[0]), Deciding(), encoder=encoder),
+            column_kinds(column),
+        )
         with progress():
-            shards = open_for(model, second, labelled=True, split="train", **given(reading))
+            shards = open_for(model, data, labelled=True, split="train", **given(reading))
             found = auditing.audit(
                 shards, model=model, min_confidence=min_confidence, column_kinds=kinds
             )

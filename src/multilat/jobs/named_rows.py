@@ -114,10 +114,10 @@ class NamedRows:
         lines = [" ".join((" " if texts else ", ").join(row).split()) for row in rows]
         return pl.Series(lines, dtype=pl.String).str.head(_SNIPPET_CHARACTERS)
 
-    def name_of(self, column: int) -> str:
-        """For a column of a bare matrix."""
-        names = self.feature_names
-        return names[column] if names else f"column {column}"
+    def describe(self, column: int, value: float) -> str:
+        """A cell of a bare matrix. In a sparse one, such as a bag of words, a 1 needs no saying."""
+        name = self.feature_names[column] if self.feature_names else f"column {column}"
+        return name if value == 1 and sparse.issparse(self.X) else pair(name, value)
 
     def table(self, encoder: Encoder, rows: np.ndarray, cells: Mapping[str, Any]) -> pl.DataFrame:
         """A line for each of `rows`: its number, its ids, its `cells` and a snippet."""
@@ -135,8 +135,7 @@ class NamedRows:
     def _first_values(self, matrix: sparse.csr_array) -> Iterator[list[str]]:
         for start, stop in zip(matrix.indptr[:-1], matrix.indptr[1:], strict=True):
             first = slice(start, min(stop, start + _SNIPPET_COLUMNS))
-            names = map(self.name_of, matrix.indices[first])
-            yield list(map(pair, names, matrix.data[first].tolist()))
+            yield list(map(self.describe, matrix.indices[first], matrix.data[first].tolist()))
 
 
 def numbered(X: Any, numbers: Sequence[int]) -> NamedRows:

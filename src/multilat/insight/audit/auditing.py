@@ -15,7 +15,7 @@ from multilat.data.writing import write_table
 from multilat.errors import MultilatError
 from multilat.features.fingerprints import fingerprints
 from multilat.features.pretrained.choosing import EncoderName
-from multilat.insight.audit.entries import Entries
+from multilat.insight.audit.entries import Entries, evidence
 from multilat.insight.audit.noise import chances_of_mistake
 from multilat.insight.audit.scoring import Scored, score_rows
 from multilat.jobs.named_rows import NamedRows, as_lists, fitted
@@ -79,7 +79,8 @@ def audit(
     scored = score_rows(rows, None if model is None else fitted(model), column_kinds, encoder)
     report("Weighing the evidence")
     entries = Entries.of(scored.truth, scored.scores)
-    chances = chances_of_mistake(entries, scored.truth, scored.exclusive)
+    views = evidence(entries, scored.truth, scored.scores, scored.exclusive)
+    chances = chances_of_mistake(entries, scored.truth, views)
     if scored.exclusive:  # a missing class is the same mistake as the wrong one
         chances[~entries.given] = -1
     if min_confidence is None:

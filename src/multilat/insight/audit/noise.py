@@ -21,14 +21,14 @@ _RATES, _HIGHEST_RATE = 3, 0.4
 _GAP_SHARE, _HIGHEST_GAP_RATE, _GAP_SLOPE = 0.1, 0.25, 4.0
 
 
-def chances_of_mistake(entries: Entries, truth: sparse.csr_array, exclusive: bool) -> np.ndarray:
+def chances_of_mistake(entries: Entries, truth: sparse.csr_array, views: np.ndarray) -> np.ndarray:
     """For each entry: that the label is wrong if it is given, and that it applies if not."""
     count, labels = truth.shape
     prevalence = truth.sum(axis=0) / count
     # Wrong labels may be all alike, or as common as right ones. A rate is a share of the right.
     adding = np.column_stack([np.full(labels, prevalence.mean()), prevalence])
     adding = np.minimum(adding / np.maximum(1 - adding, 1e-9), 1) / 2
-    noise = _Noise(entries.evidence(truth, exclusive), adding[entries.labels], entries.given)
+    noise = _Noise(views, adding[entries.labels], entries.given)
     true, missed, added = noise.parts(_fit(noise, entries))
     right = np.where(entries.given, true * (1 - missed), (1 - true) * (1 - added))
     wrong = np.where(entries.given, (1 - true) * added, true * missed)
@@ -59,7 +59,7 @@ class _Noise:
 
 def _fit(noise: _Noise, entries: Entries) -> np.ndarray:
     # Entries that agree with a sure score say little each, so a sample stands for them.
-    interest = np.abs(entries.given - entries.scores) + 0.01
+    interest = (np.abs(entries.given - entries.scores) + 0.01) * entries.weights
     shares = np.minimum(interest * (_FITTED_ENTRIES / interest.sum()), 1)
     kept = np.random.default_rng(0).random(len(shares)) < shares
     some = _Noise(*(part[kept] for part in vars(noise).values()))

@@ -50,7 +50,7 @@ def score_rows(
     truth, unknown = rows.truth_for(model)
     found = find_training_rows(model, rows.X, truth)
     is_training = found.trained.mean() > 0.5
-    if reason := _why_unfit(model, found.known, is_training, found.honest.all(), unknown):
+    if reason := _why_unfit(model, found.known, is_training, bool(found.honest.all()), unknown):
         return replace(
             _with_encoder_of(model, rows), notes=[f"{reason}, so they were scored anew."]
         )

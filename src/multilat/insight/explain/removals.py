@@ -75,10 +75,7 @@ class Remover:
         at, columns = at[order], columns[order]
 
         def describe(column: int, value: float) -> str:
-            if names:
-                return pair(names[column], value)
-            is_mark = value == 1 and sparse.issparse(rows.X)  # as in a bag of words
-            return rows.name_of(column) if is_mark else pair(rows.name_of(column), value)
+            return pair(names[column], value) if names else rows.describe(column, value)
 
         old = values[at, columns].tolist() if len(at) else []
         copies = encoded[at]
