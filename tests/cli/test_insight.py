@@ -93,3 +93,11 @@ def test_predict_flags_unfamiliar_rows_and_lists_those_to_label(run, model, shap
 def test_a_slip_is_explained(run, model, arguments, message):
     words = [model if word == "MODEL" else word for word in arguments.split()]
     assert message in run(*words, code=1).err
+
+
+@pytest.mark.parametrize("command", ["predict", "predict --to-label 3", "explain", "audit"])
+def test_an_infinity_is_placed_as_the_spreadsheet_does(run, model, shapes, command):
+    frame = pl.concat([shapes(300, seed=0)[:5], shapes(80, seed=1)])
+    frame[10, "width"] = float("inf")
+    frame.write_csv("new.csv")
+    assert "row 12" in run(*command.split(), model, "new.csv", code=1).err

@@ -46,7 +46,7 @@ def test_an_effect_is_what_the_model_loses_without_the_word():
     both = model.predict_proba(["old painting of a small painting", "old zzz of a small zzz"])
     assert line["drivers"][0] == "painting"
     assert_allclose(line["effects"][0], logit(both[0, 0]) - logit(both[1, 0]), atol=0.01)
-    assert_allclose(line["probability"], both[0, 0])
+    assert_allclose(line["probability"], both[0, 0], rtol=1e-6)
 
 
 @pytest.mark.parametrize("estimator", [AutoClassifier, MLMClassifier])

@@ -46,7 +46,7 @@ def explain(
     """Show the words or features, and the training rows, behind each prediction."""
     from multilat.data.writing import write_table
     from multilat.insight.explain.explaining import Explainer
-    from multilat.jobs.named_rows import numbered
+    from multilat.jobs.named_rows import with_numbers
     from multilat.jobs.new_rows import open_for
 
     check_output(output, model_file, data, training)
@@ -59,7 +59,7 @@ def explain(
 
     def frames() -> Iterator["pl.DataFrame"]:
         nonlocal lines
-        for frame in explainer.frames(numbered(shards, row) if row else shards):
+        for frame in explainer.frames(with_numbers(shards, row) if row else shards):
             lines += len(frame)
             yield frame
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, numbered
 from multilat.features.fingerprints import fingerprints
 from multilat.jobs.named_rows import NamedRows, as_lists, fitted
 from multilat.jobs.new_rows import as_written
@@ -56,7 +56,8 @@ def _most_uncertain(model: Model, X: Any, most: int) -> tuple[NamedRows, np.ndar
     doubt, prints, done = np.empty(0), np.empty(0, dtype=np.uint64), 0
     for block in filter(len, NamedRows.blocks(X)):
         report(f"Predicting: {done:,} rows done")
-        unsure = np.concatenate(model.map_scores(block.X, lambda s: s.uncertainty, done))
+        with numbered(block.numbers):
+            unsure = model.uncertainty(block.X)
         own = fingerprints(model.encoder, block.X)
         new = np.flatnonzero(~np.isin(own, seen.fingerprints if seen else own[:0]))
         doubt, prints = np.append(doubt, unsure[new]), np.append(prints, own[new])

@@ -138,7 +138,7 @@ class NamedRows:
             yield list(map(self.describe, matrix.indices[first], matrix.data[first].tolist()))
 
 
-def numbered(X: Any, numbers: Sequence[int]) -> NamedRows:
+def with_numbers(X: Any, numbers: Sequence[int]) -> NamedRows:
     """Only the rows with these numbers."""
     blocks = (b.take(np.flatnonzero(np.isin(b.numbers, numbers))) for b in NamedRows.blocks(X))
     rows = NamedRows.joined(list(blocks))

@@ -14,6 +14,7 @@ from multilat.data.dataset import Dataset
 from multilat.data.notes import merge_notes
 from multilat.data.shards import Shards
 from multilat.decoding.scores import Scores
+from multilat.errors import numbered
 from multilat.features.inputs import TEXTS
 from multilat.jobs.named_rows import as_lists, distinct
 from multilat.jobs.new_rows import as_written, score_blocks
@@ -75,11 +76,10 @@ class PredictionTable:
         return decision.most if limits[0] and limits[0] == limits[1] else None
 
     def _of(self, blocks: Iterable[Dataset]) -> Iterator[pl.DataFrame]:
-        done = 0
         for block in filter(len, blocks):
             for rows in score_blocks(self.model, len(block)):
-                yield self._frame(block.X[rows], done + rows.start)
-            done += len(block)
+                with numbered(block.row_numbers):
+                    yield self._frame(block.X[rows], rows.start)
 
     def _frame(self, X: Any, first_row: int) -> pl.DataFrame:
         kept = zip(*self.model.map_scores(X, self._keep, first_row), strict=True)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from multilat.decoding.decisions import top_scores
 from multilat.decoding.scores import Scores
+from multilat.errors import RowError
 from multilat.features.fingerprints import fingerprints
 from multilat.features.inputs import as_input
 from multilat.linalg.arrays import Matrix, stack_rows
@@ -73,7 +74,11 @@ def honest_scores(model: Model, X: Any, found: TrainingRows) -> Scores:
     parts = [(bounded(held.scores), held.label_counts)] if held else []
     if len(new) or not parts:
         rows = X[new] if len(old) else X
-        parts += model.map_scores(rows, lambda s: (bounded(s.probabilities), s.label_counts))
+        try:
+            parts += model.map_scores(rows, lambda s: (bounded(s.probabilities), s.label_counts))
+        except RowError as error:
+            before, position, after = error.args
+            raise RowError(before, int(new[position]), after) from None
     order = np.argsort(np.concatenate([old, new]))
     values, counts = zip(*parts, strict=True)
     label_counts = None if counts[0] is None else np.concatenate(counts)[order]

@@ -12,7 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from multilat.data.writing import write_table
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, numbered
 from multilat.features.fingerprints import fingerprints
 from multilat.features.pretrained.choosing import EncoderName
 from multilat.insight.audit.entries import Entries, evidence
@@ -76,7 +76,8 @@ def audit(
         raise MultilatError("These rows have no labels to audit. Give y, or a labelled data set.")
     if model is not None and (column_kinds or encoder):
         raise MultilatError("A model brings its own column kinds and encoder. Leave those out.")
-    scored = score_rows(rows, None if model is None else fitted(model), column_kinds, encoder)
+    with numbered(rows.numbers):
+        scored = score_rows(rows, None if model is None else fitted(model), column_kinds, encoder)
     report("Weighing the evidence")
     entries = Entries.of(scored.truth, scored.scores)
     views = evidence(entries, scored.truth, scored.scores, scored.exclusive)

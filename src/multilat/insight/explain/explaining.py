@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from multilat.decoding.scores import Scores
-from multilat.errors import MultilatError, listing
+from multilat.errors import MultilatError, listing, numbered
 from multilat.estimators.checks import check_count
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
@@ -96,16 +96,16 @@ class Explainer:
             size = max(size * min(size // 8, MOST_NUMBERS), _BLOCK_BYTES // _MOST_BLOCK_ROWS)
             for rows in row_blocks(len(block), size, _BLOCK_BYTES):
                 report(f"Explaining: {done:,} rows done")
-                yield self._frame(block.take(rows), done)
+                yield self._frame(block.take(rows))
                 done += rows.stop - rows.start
         if not done:
             raise MultilatError("There are no rows to explain. Give some.")
 
     @cores.managed()
-    def _frame(self, rows: NamedRows, first_row: int) -> pl.DataFrame:
+    def _frame(self, rows: NamedRows) -> pl.DataFrame:
         model, encoded = self.model, self.model.encoder(rows.X)
-        numbers = range(first_row, first_row + len(rows))
-        check_finite(encoded, model.encoder, model.scaler.allows_missing, numbers)
+        with numbered(rows.numbers):
+            check_finite(encoded, model.encoder, model.scaler.allows_missing, range(len(rows)))
         bare = replace(model, encoder=Encoder(encoded.shape[1]))
         scores = Scores.join(bare.map_scores(encoded, lambda scores: scores))
         chosen = model.choose(scores)
@@ -115,8 +115,8 @@ class Explainer:
         cells = {
             "label": pl.Series(as_written(model.labels.names), dtype=pl.String).gather(labels),
             "predicted": pl.Series(chosen[at, labels].astype(bool)),
-            "probability": pl.Series(scores.probabilities[at, labels]),
-            "uncertainty": pl.Series(scores.uncertainty[at]),
+            "probability": pl.Series(scores.probabilities[at, labels], dtype=pl.Float32),
+            "uncertainty": pl.Series(scores.uncertainty[at], dtype=pl.Float32),
             "drivers": pl.Series(drivers, dtype=pl.List(pl.String)),
             "effects": pl.Series(effects, dtype=pl.List(pl.Float64)),
         }
