@@ -68,6 +68,7 @@ def test_int8_ends_in_an_onnx_file(run, model, output, files):
     result = run("distill", model, "train.csv", "-o", output, *options).json
     assert [stage["name"] for stage in result["stages"]] == ["teacher", "student", "int8"]
     assert result["files"] == files == sorted(_files())
+    assert list(result["inputs"]) == ["numbers", "categories"]
     assert result["stages"][2]["size"] == sum(Path(name).stat().st_size for name in files[-2:])
     assert result["stages"][2]["quality"] > 0.85
 
@@ -95,6 +96,10 @@ def test_export_quantises_on_the_training_file_unless_given_another(run, model):
     run("fit", "train.csv", "--method", "neural", "--epochs", 5, "-o", "net.multilat")
     arguments = ["export", "net.multilat", "--int8", "-o", "net.onnx", "--tolerance", 0.05]
     assert run(*arguments, "--json").json["rows"] == 300
-    assert "80 rows with labels" in run(*arguments, "--data", "test.csv").out
+    printed = run(*arguments, "--data", "test.csv").out
+    assert "80 rows with labels" in printed
+    for tensor in pytest.importorskip("onnxruntime").InferenceSession("net.onnx").get_inputs():
+        named = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(int64)": "int64"}
+        assert f"{tensor.name}: {named[tensor.type]} (rows, {tensor.shape[1]})" in printed
     assert "distill" in run("export", model, "--int8", "-o", "kernel.onnx", code=1).err
     assert _files() == {"net.multilat", "net.onnx", "net.onnx.json"}

@@ -31,7 +31,9 @@ def noisy(rows=150, seed=0):
 def run(*arguments, code=0):
     result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
     assert result.exit_code == code, result.stderr
-    return json.loads(result.stdout) if "--json" in arguments else result.stderr
+    if "--json" in arguments:
+        return json.loads(result.stdout)
+    return result.stderr if code else result.stdout
 
 
 def write_news(path, seed, extra=None):

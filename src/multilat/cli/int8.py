@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -93,8 +93,16 @@ def show_comparison(comparison: "Comparison", as_json: bool) -> None:
             "Judged on": f"{counted(comparison.rows, 'row')} {comparison.basis}",
             "Tolerance": f"{comparison.tolerance:g}",
             "Saved": comparison.files,
+            "Inputs": tensor_lines(comparison.inputs),
         }
     )
+
+
+def tensor_lines(inputs: dict[str, dict[str, Any]]) -> list[str]:
+    return [
+        f"{name}: {tensor['type']} ({', '.join(map(str, tensor['shape']))})"
+        for name, tensor in inputs.items()
+    ]
 
 
 def _size(size: float) -> str:

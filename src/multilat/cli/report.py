@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from multilat.cli.console import counted, say, say_notes, show_json
+from multilat.cli.console import counted, say_notes, show_facts, show_json
 from multilat.cli.options import Deciding, Device, EncoderAt, Json, ModelFile, Reading, given
 from multilat.cli.progress import progress
 from multilat.cli.settings import open_model
@@ -46,4 +46,4 @@ def report(
     counts = {"held-out training row": "held_out", "new row": "new"}
     rows = {kind: figures["source"][key] for kind, key in counts.items()}
     judged = " and ".join(counted(count, kind) for kind, count in rows.items() if count)
-    say(f"Wrote {output}, from {judged}.")
+    show_facts({"Judged on": judged, "Saved": str(output)})

@@ -77,6 +77,7 @@ class Comparison:
     tolerance: float
     files: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict)  # of an ONNX file
 
     @property
     def loss(self) -> float:

@@ -107,7 +107,8 @@ def distill(
     run = {"seconds": time.perf_counter() - start, "device": HOST}
     student = replace(student, diagnostics=replace(student.diagnostics, run=run))  # type: ignore[type-var]
     estimator = NeuralClassifier.from_model(student)
-    estimator.comparison_ = replace(comparison, files=outputs.write(student, quantised))
+    files, inputs = outputs.write(student, quantised), quantised.inputs if quantised else {}
+    estimator.comparison_ = replace(comparison, files=files, inputs=inputs)
     return estimator
 
 

@@ -75,6 +75,11 @@ class OnnxFile:
         return [str(path), str(description_path(path))]
 
     @property
+    def inputs(self) -> dict[str, dict[str, Any]]:
+        declared = Inputs(self.model, number_type(self.model)).declared
+        return {t.name: {"type": t.dtype, "shape": list(t.shape)} for t in declared}
+
+    @property
     def notes(self) -> list[str]:
         return [f"The files hold {held}." for held in training_data_in(self.model)]
 
@@ -100,7 +105,8 @@ def export_int8(
     comparison = compare_with_float(quantised, rows, tolerance)
     comparison.check("Fit with --set int8=true, or use distill --int8")
     files = quantised.write(Path(output))
-    return replace(comparison, files=files, notes=[*rows.notes, *quantised.notes])
+    notes = [*rows.notes, *quantised.notes]
+    return replace(comparison, files=files, notes=notes, inputs=quantised.inputs)
 
 
 def compare_with_float(quantised: OnnxFile, rows: GivenRows, tolerance: float) -> Comparison:
