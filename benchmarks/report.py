@@ -39,7 +39,7 @@ def measure(name, targets, folder):
     held = model.held_out_
     name = f"{len(held.rows):,} held-out rows, {Y.shape[1]} labels"
     _, estimating = timed(model.estimate)
-    _, reporting = timed(lambda: report(model, path=folder / "report.html"))
+    _, reporting = timed(lambda: report(model, output=folder / "report.html"))
     targets.figure(f"{name}: report, seconds", reporting)
     targets.figure(f"{name}: the metrics alone, seconds", estimating)
     targets.at_most(f"{name}: page, kB", (folder / "report.html").stat().st_size / 1e3, 300)

@@ -7,8 +7,9 @@ import pytest
 from python_calamine import CalamineWorkbook
 from scipy import sparse
 
+from multilat.data.outputs import check_output
 from multilat.data.reading import read_dataset
-from multilat.data.writing import refuse_overwriting, write_dataset, write_table
+from multilat.data.writing import write_dataset, write_table
 from multilat.errors import MultilatError
 from multilat.labels.forms import encode_labels
 
@@ -76,11 +77,11 @@ def test_output_that_is_an_input_is_refused(save, tmp_path):
     for output in ("shards/../shards/1.csv", "soft.csv", "hard.csv"):
         for source in (shard, shard.parent):
             with pytest.raises(MultilatError, match="input"):
-                refuse_overwriting(tmp_path / output, ["-", source])
+                check_output(tmp_path / output, "-", source)
     with pytest.raises(MultilatError, match="part of the input"):
-        refuse_overwriting(shard.with_name("new.csv"), [shard.parent])
-    refuse_overwriting(shard.with_name("new.csv"), [shard])
-    refuse_overwriting(save("old", "shards/a.multilat"), [shard.parent])
+        check_output(shard.with_name("new.csv"), shard.parent)
+    check_output(shard.with_name("new.csv"), shard)
+    check_output(save("old", "shards/a.multilat"), shard.parent)
 
 
 SOURCES = {

@@ -202,10 +202,17 @@ def test_a_module_that_cannot_be_traced(tmp_path):
 
 
 def test_what_is_not_a_fitted_estimator(tmp_path):
-    with pytest.raises(MultilatError, match=r"multilat\.load"):
-        multilat.export("news.multilat", tmp_path / "news.onnx")
+    with pytest.raises(MultilatError, match="fitted multilat estimator"):
+        multilat.export([], tmp_path / "news.onnx")
     with pytest.raises(MultilatError, match="no format"):
         exporting.choose_format(tmp_path / "news", "tflite", False, None)
+
+
+def test_a_model_file_is_exported_and_never_replaced(command):
+    assert multilat.export("signs.multilat", "a.onnx", data=numbers(7)).agreement.rows == 7
+    Path("signs.multilat").rename("signs")
+    with pytest.raises(MultilatError, match="also an input"):
+        multilat.export("signs", "signs")
 
 
 def test_the_command(command):
@@ -229,7 +236,8 @@ def test_int8_by_the_command_and_from_python(command, tmp_path):
     model = network().fit(pl.DataFrame(X, list("abcde")), as_lists(Y))
     model.save("signs.multilat")
     command("--int8", "--data", "new.csv", "--tolerance", "0.1")
-    exported(model, tmp_path, int8=True, data=X, tolerance=0.1)
+    result = exported(model, tmp_path, int8=True, data=(X, as_lists(Y)), tolerance=0.1)
+    assert "fitted on" in result.comparison.basis
     for name in ("signs.int8.onnx", "model.onnx"):
         assert "MatMulInteger" in {node.op_type for node in onnx.load(name).graph.node}
 

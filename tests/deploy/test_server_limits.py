@@ -208,5 +208,5 @@ def test_contents_reach_no_log_error_or_metric(client, caplog, monkeypatch):
 def test_settings_that_cannot_work_are_refused(model):
     with pytest.raises(MultilatError, match="max_rows=0"):
         make_app(model, max_rows=0)
-    with pytest.raises(MultilatError, match="A dict cannot be served"):
+    with pytest.raises(MultilatError, match="of type dict"):
         make_app({})

@@ -75,7 +75,7 @@ def test_copies_that_disagree_are_listed_side_by_side():
 
 
 def test_rows_beyond_one_solve_and_beyond_the_sample_are_audited(monkeypatch):
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", 50)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 50)
     monkeypatch.setattr(neighbourhoods, "_UNCUT_ROWS", 100)
     monkeypatch.setattr(neighbourhoods, "_NEIGHBOURHOOD_ROWS", 120)
     parts = neighbourhoods.neighbourhoods(X, np.arange(300), np.random.default_rng(0))

@@ -37,7 +37,7 @@ def classes(rows, seed, count=4):
 
 def reported(task, **settings):
     model, (X, y) = CorrelationRidgeClassifier(**settings).fit(*task(300, 0)), task(500, 1)
-    return model, X, y, report(model, (X, y), path=None)
+    return model, X, y, report(model, (X, y), output=None)
 
 
 def values(figures):
@@ -94,7 +94,7 @@ def test_a_threshold_buys_what_the_table_says(task, rule, written):
     table = {row["threshold"]: row for row in figures["thresholds"]}
     for threshold in (0.1, 0.5, 0.8):
         model.set_params(threshold=written.format(threshold))
-        reached = values(report(model, (X, y), path=None))
+        reached = values(report(model, (X, y), output=None))
         for name in ("precision", "recall"):
             assert table[threshold][name] == pytest.approx(reached[name])
         if figures["positive_class"] is None:
@@ -233,12 +233,12 @@ def test_the_default_model_records_its_trials_and_solves_each_once(monkeypatch):
     )
     assert scaling == model.summary_["scaling"]
     assert kernel.startswith(f"{model.summary_['kernel']}, reach {model.summary_['reach']:.2g},")
-    assert report(model, path=None)["trials"] == stages
+    assert report(model, output=None)["trials"] == stages
 
 
 @pytest.mark.parametrize("estimator", [MLMClassifier, CorrelationRidgeClassifier])
 def test_a_tuning_curve_is_lowest_at_the_choice(estimator):
     model = estimator().fit(*tags(200, 0))
-    curve = report(model, path=None)["tuning"]
+    curve = report(model, output=None)["tuning"]
     setting, error = curve[0]
     assert min(curve, key=lambda point: point[error])[setting] == model.summary_[setting]

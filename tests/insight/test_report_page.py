@@ -29,7 +29,7 @@ def many_labels(tmp_path_factory):
     Y = X @ random.normal(size=(8, 983)) + random.normal(size=(1200, 983)) > np.linspace(-5, 9, 983)
     Y = pl.DataFrame(Y.astype(np.int8), schema=CHINESE, orient="row")
     path = tmp_path_factory.mktemp("report") / "many.html"
-    return path, report(CorrelationRidgeClassifier(alpha=1).fit(X, Y), path=path)
+    return path, report(CorrelationRidgeClassifier(alpha=1).fit(X, Y), output=path)
 
 
 @pytest.fixture

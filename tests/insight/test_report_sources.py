@@ -212,7 +212,7 @@ def test_no_file_is_lost(memoriser):
     memoriser.save("model.html")
     Path("report.html").write_text("mine")
     with pytest.raises(MultilatError, match="also an input"):
-        report("model.html", path="model.html")
+        report("model.html", output="model.html")
     assert "ends in .html" in run("report", "model.html", "-o", "train.csv", code=1)
     assert "not a report" in run("report", "model.html", code=1)
     assert Path("report.html").read_text() == "mine"
@@ -224,7 +224,7 @@ def test_no_file_is_lost(memoriser):
     ("data", "message"),
     [
         (numbers()[0], "a pair"),
-        ((numbers(9)[0], numbers(8)[1]), "9 rows and y has 8"),
+        ((numbers(9)[0], numbers(8)[1]), "9 rows but y has 8"),
         ((numbers()[0][:, :4], numbers()[1]), "4"),
         ("absent.csv", "no such file"),
     ],

@@ -60,7 +60,7 @@ def test_a_file_saved_by_a_spreadsheet_is_still_the_training_file():
 
 
 def test_rows_beyond_a_large_fits_sample_count_as_trained(monkeypatch):
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", 200)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 200)
     old, labels = numbers(1000)
     model = AutoClassifier().fit(old, labels).model_
     found = find_training_rows(model, old[:500])

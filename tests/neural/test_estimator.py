@@ -194,7 +194,7 @@ def test_a_million_sparse_columns_stay_sparse_and_only_the_commonest_are_kept():
 
 
 def test_rows_beyond_the_survey_are_learnt_too(monkeypatch):
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", 50)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 50)
     X, Y = numbers(400)
     model = small(validation=0.5).fit(X, Y)
     assert len(model.held_out_.rows) == 200

@@ -56,7 +56,7 @@ def test_dask_arrays_give_the_model_of_one_machine(client, method):
 
 @pytest.mark.parametrize("method", ["hinge", "iterative"])
 def test_workers_supply_the_rows_beyond_the_sample(client, monkeypatch, method):
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", 200)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 200)
     model = make(method).fit(da.from_array(X, 200), da.from_array(Y, 200))
     assert_same_fit(model, make(method).fit(X, Y), X)
 

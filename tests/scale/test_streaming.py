@@ -49,7 +49,7 @@ def test_every_format_streams_to_the_model_that_memory_gives(tmp_path, suffix, c
 
 @pytest.mark.parametrize("method", ["landmarks", "hinge", "iterative", "ml-mlm-references"])
 def test_rows_beyond_the_sample_stream_alike(tmp_path, monkeypatch, method):
-    monkeypatch.setattr(training, "_SAMPLE_ROWS", 200)
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 200)
     model = assert_streams_like_memory(method, written(tmp_path, "parquet"))
     assert model.summary_["rows"] == 600
     assert len(model.held_out_.rows) == {"iterative": 600, "hinge": 26}.get(method, 200)

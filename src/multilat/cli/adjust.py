@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from multilat.cli import quality
-from multilat.cli.console import show_facts, show_json
-from multilat.cli.fit import saved
+from multilat.cli.console import saved, show_facts, show_json
 from multilat.cli.options import Deciding, Json, ModelFile, flag, given
-from multilat.cli.settings import check_model_output, open_model
+from multilat.cli.settings import open_model
 from multilat.errors import MultilatError
 
 
@@ -24,6 +23,7 @@ def adjust(
     deciding: Deciding,
 ) -> None:
     """Change how a saved model picks labels, without refitting."""
+    from multilat.data.outputs import check_model_output
     from multilat.models.estimate import estimate, has_estimate
     from multilat.models.file import write_model
 

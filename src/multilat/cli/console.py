@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
+
+from multilat.linalg.memory import readable
 
 # Control codes, the marks that reorder text, and the stand-ins for a file name's invalid bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -72,6 +75,10 @@ def figure(value: float | None) -> str:
 
 def counted(count: int, thing: str, plural: str = "") -> str:
     return f"{count:,} {thing if count == 1 else plural or thing + 's'}"
+
+
+def saved(path: Path | None) -> str:
+    return f"{path} ({readable(path.stat().st_size)})" if path else ""
 
 
 def _print_table(table: Table) -> None:

@@ -5,10 +5,20 @@ from typing import Annotated
 
 from typer import Option
 
-from multilat.cli.int8 import figures_on_failure, show_comparison
-from multilat.cli.options import Data, Deciding, EncoderAt, Json, ModelFile, Reading, flag, given
+from multilat.cli.comparison import figures_on_failure, show_comparison
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    EncoderAt,
+    Json,
+    Memory,
+    ModelFile,
+    Reading,
+    flag,
+    given,
+)
 from multilat.cli.progress import progress
-from multilat.cli.settings import check_model_output, check_output, open_model
+from multilat.cli.settings import open_model
 
 
 def distill(
@@ -38,9 +48,7 @@ def distill(
     terms: Annotated[
         int | None, Option(metavar="N", help="How many terms or sparse columns to keep.")
     ] = None,
-    memory: Annotated[
-        str | None, Option(metavar="SIZE", help="Such as 4GB. By default, half of the total.")
-    ] = None,
+    memory: Memory = None,
     encoder: EncoderAt = None,
     as_json: Json = False,
     deciding: Deciding,
@@ -48,13 +56,10 @@ def distill(
 ) -> None:
     """Train a small, quick network to answer as a model does."""
     from multilat.deploy.distill import distilling
-    from multilat.deploy.export.files import description_path
+    from multilat.deploy.distill.outputs import Outputs
     from multilat.deploy.given_rows import GivenRows
 
-    inputs, outputs = (model_file, data, unlabelled), distilling.Outputs.of(output, int8)
-    check_model_output(outputs.model, *inputs)
-    for path in (outputs.onnx, description_path(outputs.onnx)) if outputs.onnx else ():
-        check_output(path, *inputs)
+    Outputs.checked(output, int8, model_file, data, unlabelled)
     teacher = open_model(model_file, deciding, encoder=encoder)
     settings = given(reading) | {"split": "train"}
     with figures_on_failure(as_json), progress():

@@ -8,7 +8,7 @@ from typer import Option
 
 from multilat.cli import quality
 from multilat.cli.columns import kind_lines
-from multilat.cli.console import counted, say, say_notes, show_facts, show_json
+from multilat.cli.console import counted, saved, say, say_notes, show_facts, show_json
 from multilat.cli.evaluate import evaluate_file
 from multilat.cli.options import (
     Data,
@@ -23,7 +23,7 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import METHODS, check_model_output, make_estimators
+from multilat.cli.settings import METHODS, make_estimators
 from multilat.cli.tracking import tracking
 from multilat.errors import MultilatError
 from multilat.progress import recording, report
@@ -58,6 +58,7 @@ def fit(
     splitting: Splitting,
 ) -> None:
     """Learn from labelled rows, and say how well the model will do."""
+    from multilat.data.outputs import check_model_output
     from multilat.jobs.origin import Origin
     from multilat.jobs.scoring import unseen_labels
     from multilat.models.file import write_model
@@ -106,13 +107,6 @@ def fit(
             say(f"Figures from {counted(held_out.rows, 'row')} are rough.", style="yellow")
     if not output:
         say("The model was not saved. Add -o MODEL to keep it.", style="dim")
-
-
-def saved(path: Path | None) -> str:
-    if path is None:
-        return ""
-    size = path.stat().st_size
-    return f"{path} ({f'{size / 1e6:,.1f} MB' if size >= 1e6 else f'{size / 1e3:.0f} kB'})"
 
 
 def _check_exists(source: str | None) -> None:

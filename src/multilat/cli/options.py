@@ -29,6 +29,13 @@ EncoderAt = Annotated[
     str | None,
     Option(metavar="NAME", help="Where the model's encoder is now, or its name to download it."),
 ]
+Memory = Annotated[
+    str | None, _fitting(metavar="SIZE", help="Such as 4GB. By default, half of the total.")
+]
+TableOutput = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="Write .csv, .tsv, .jsonl, .parquet or .xlsx."),
+]
 Track = Annotated[
     Literal["wandb"] | None, Option(help="Log settings, curves and metrics to Weights & Biases.")
 ]
@@ -87,9 +94,7 @@ class Fitting:
     effort: Annotated[
         str | None, _fitting(metavar="LEVEL", help="fast, balanced (the default) or best.")
     ] = None
-    memory: Annotated[
-        str | None, _fitting(metavar="SIZE", help="Such as 4GB. By default, half of the total.")
-    ] = None
+    memory: Memory = None
     references: Annotated[
         int | None, _fitting(metavar="N", help="How many rows to measure distances to.")
     ] = None

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -19,11 +18,12 @@ from multilat.cli.options import (
     ModelFile,
     Reading,
     Scheduler,
+    TableOutput,
     flag,
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import check_output, open_model
+from multilat.cli.settings import open_model
 from multilat.errors import MultilatError
 
 if TYPE_CHECKING:
@@ -34,12 +34,7 @@ def predict(
     model_file: ModelFile,
     data: Data,
     *,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", metavar="FILE", help="Write .csv, .tsv, .jsonl, .parquet or .xlsx."
-        ),
-    ] = None,
+    output: TableOutput = None,
     scores: Annotated[
         bool, flag("--scores", help="Add each label's probability; with --top-k, the K best.")
     ] = False,
@@ -60,6 +55,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Label new rows, as CSV on standard output unless -o names a file."""
+    from multilat.data.outputs import check_output
     from multilat.data.writing import write_table
     from multilat.jobs.labelling import rows_to_label
     from multilat.jobs.new_rows import open_for

@@ -1,12 +1,10 @@
 """Turn options into estimators, and into changes to a saved model."""
 
 import ast
-import os
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
-from multilat.atomic import check_writable
 from multilat.cli.options import Deciding, Fitting, column_kinds, given, pairs
 from multilat.errors import MultilatError
 
@@ -60,13 +58,9 @@ def open_model(
 
 
 def check_output(output: Path | None, *inputs: str | Path | None) -> None:
-    from multilat.data.writing import refuse_overwriting
+    from multilat.data import outputs
 
-    if output is not None:
-        check_writable(output)
-        refuse_overwriting(output, inputs)
-        if not os.access(output.parent, os.W_OK):
-            raise MultilatError(f"Cannot write {output}: its folder is read-only. Choose another.")
+    outputs.check_output(output, *inputs)
 
 
 def _make(method: str) -> Any:
@@ -81,11 +75,21 @@ def _settings(fitting: Fitting, deciding: Deciding) -> dict[str, Any]:
     if deciding.threshold:
         flags["threshold"] = _value(deciding.threshold)
     written = pairs("--set", flags.pop("settings", None))
-    settings = {name.replace("-", "_"): _value(text) for name, text in written.items()}
+    written = {name.replace("-", "_"): text for name, text in written.items()}
+    settings = {
+        name: text if _is_choice(name, text) else _value(text) for name, text in written.items()
+    }
     kinds = settings.get("column_kinds") or {}
     if not isinstance(kinds, dict):
         raise MultilatError("Give column kinds as --column NAME=KIND, once for each column.")
     return settings | {"column_kinds": kinds | column_kinds(flags.pop("column", None))} | flags
+
+
+def _is_choice(name: str, text: str) -> bool:
+    """In scaling=none the word is a choice. In power=none it stands for None."""
+    from multilat.neural.settings import Settings
+
+    return text in get_args(get_type_hints(Settings).get(name))
 
 
 def _value(text: str) -> Any:
@@ -94,15 +98,3 @@ def _value(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return _WORDS.get(text.lower(), text)
-
-
-def check_model_output(output: Path | None, *inputs: str | Path | None) -> None:
-    """`fit train.csv -o test.csv` is a slip that would replace the data with a model."""
-    from multilat.data.sources import is_data
-
-    check_output(output, *inputs)
-    if output and is_data(output):
-        raise MultilatError(
-            f"Cannot write a model to {output}: that is the name of a data file. "
-            f"Use -o {output.stem}.multilat."
-        )

@@ -9,7 +9,6 @@ from multilat.cli.console import counted, show_facts, show_json
 from multilat.cli.describe import read_whole
 from multilat.cli.options import Columns, Data, Json, Reading, Seed, Splitting, column_kinds, given
 from multilat.cli.progress import progress
-from multilat.cli.settings import check_output
 from multilat.errors import MultilatError
 
 
@@ -28,6 +27,7 @@ def split(
     column: Columns = None,
 ) -> None:
     """Write training and test files, each with its share of every label."""
+    from multilat.data.outputs import check_output
     from multilat.jobs.parts import write_together
     from multilat.jobs.separation import Separation
 

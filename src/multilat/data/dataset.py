@@ -27,6 +27,11 @@ class Dataset:
     def __len__(self) -> int:
         return self.X.shape[0]
 
+    @property
+    def numbers(self) -> np.ndarray:
+        """What to call each row in a result or a message."""
+        return np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
+
     def take(self, rows: Any) -> "Dataset":
         """The rows picked by row numbers, a mask or a slice."""
         rows = np.arange(len(self))[rows]
@@ -35,5 +40,4 @@ class Dataset:
             y = [y[row] for row in rows.tolist()]
         elif y is not None:
             y = y[rows] if isinstance(y, np.ndarray) else y[rows, :]
-        numbers = rows + 1 if self.row_numbers is None else self.row_numbers[rows]
-        return replace(self, X=self.X[rows, :], y=y, row_numbers=numbers)
+        return replace(self, X=self.X[rows, :], y=y, row_numbers=self.numbers[rows])

@@ -40,9 +40,7 @@ class _Labels:
 def with_labels(dataset: Dataset, columns: Columns, options: Options) -> Dataset:
     """Add the labels, and leave out the rows that have not been labelled."""
     name, cells = next(iter(columns.items()))
-    row_numbers = (
-        np.arange(1, len(cells) + 1) if dataset.row_numbers is None else dataset.row_numbers
-    )
+    row_numbers = dataset.numbers
     if len(columns) > 1:
         labels = _from_flags(read_flags(columns, row_numbers), row_numbers, options)
     else:

@@ -86,6 +86,12 @@ def best_of_rows(scores: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
     return best
 
 
+def best_first(scores: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each row's `places`, in falling order of their scores."""
+    order = np.argsort(-np.take_along_axis(scores, places, 1), axis=1, kind="stable")
+    return np.take_along_axis(places, order, 1)
+
+
 def top_scores(scores: np.ndarray, count: int) -> sparse.csr_array:
     """Each row's `count` largest scores, as a sparse matrix that stores no zeros."""
     places = np.flatnonzero(best_of_rows(scores, count))

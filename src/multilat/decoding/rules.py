@@ -46,6 +46,11 @@ class Rule:
                 raise MultilatError("A rule for one of two classes takes no top_k or label limits.")
         return cls(*_goal(threshold), fewest, most, label)
 
+    @property
+    def top_k(self) -> int | None:
+        """The number of labels that every row gets, if the rule fixes it."""
+        return self.min_labels if self.min_labels == self.max_labels else None
+
     def positive(self, names: Iterable[Any]) -> int:
         """Which of two classes a level is about: unless named, the second, as in scikit-learn."""
         if self.label is None:
@@ -63,15 +68,15 @@ class Rule:
             threshold = self.level if self.goal == "probability" else f"{self.goal}={self.level!r}"
         if self.label is not None:
             threshold = f"{threshold} for {self.label}"
-        if self.min_labels and self.min_labels == self.max_labels:
-            limits = {"min_labels": None, "max_labels": None, "top_k": self.min_labels}
+        if self.top_k:
+            limits = {"min_labels": None, "max_labels": None, "top_k": self.top_k}
         else:
             limits = {"min_labels": self.min_labels, "max_labels": self.max_labels, "top_k": None}
         return {"threshold": threshold, **limits}
 
     def __str__(self) -> str:
-        if self.min_labels is not None and self.min_labels == self.max_labels:
-            return f"top {self.min_labels}"
+        if self.top_k:
+            return f"top {self.top_k}"
         parts = [self.goal if self.level is None else f"{self.goal} {self.level:g}"]
         parts += [f"at least {self.min_labels} per row"] if self.min_labels else []
         parts += [f"at most {self.max_labels} per row"] if self.max_labels else []

@@ -10,6 +10,7 @@ from scipy import sparse
 from multilat.decoding.decisions import Decision, best_of_rows
 from multilat.decoding.rules import F1_GOALS, Rule
 from multilat.errors import MultilatError
+from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import Matrix, densify
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
@@ -23,6 +24,13 @@ _RARE_LABEL_DISCOUNT = 0.6
 # Holding one of fewer rows out changes the fit so much that its scores say little about new rows.
 _FEWEST_TUNING_ROWS = 10
 _ROUNDING = 1e-12
+
+
+def decision_for(
+    rule: Rule, held_out: HeldOut | None, labels: LabelSpace, cardinality_cut: float | None = None
+) -> Decision:
+    names = labels.names
+    return tune_decision(rule, held_out, len(names), labels.exclusive, cardinality_cut, names)
 
 
 def tune_decision(
@@ -84,9 +92,8 @@ def tune_decision(
 
 def cuts_two_classes(rule: Rule, most: int) -> bool:
     """Whether, of two classes, one threshold on one of them settles each row."""
-    is_top_k = rule.min_labels is not None and rule.min_labels == rule.max_labels
     is_one_sided = rule.label is not None or rule.goal in ("probability", "recall", "macro_f1")
-    return most == 1 and is_one_sided and not is_top_k
+    return most == 1 and is_one_sided and not rule.top_k
 
 
 def _is_too_small(held_out: HeldOut) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from statistics import median
@@ -15,7 +16,6 @@ from scipy import sparse
 from multilat.errors import MultilatError
 from multilat.features.inputs import Input, as_input
 from multilat.linalg.arrays import Matrix
-from multilat.linalg.cores import cores
 from multilat.models.file import write_model
 from multilat.models.model import Model
 
@@ -36,11 +36,7 @@ class Runnable:
         with TemporaryDirectory() as folder:
             write_model(model, path := Path(folder) / "model", diagnostics=False)
             size = path.stat().st_size
-
-        @cores.managed()
-        def answer(encoded: Matrix) -> Any:
-            return model._score(model.scaler(encoded), model.choose)
-
+        answer = partial(model.map_encoded, keep=model.choose)
         return cls(size, lambda X: model.encoder(as_input(X)), answer)
 
     def measured(self, name: str, X: Input, quality: float) -> "Stage":

@@ -13,9 +13,9 @@ from multilat.data.dataset import Dataset
 from multilat.errors import MultilatError, listing
 from multilat.evaluation.alignment import align
 from multilat.features.fingerprints import fingerprints
-from multilat.features.inputs import Input, as_input
-from multilat.jobs.new_rows import as_written, open_for
-from multilat.jobs.scoring import true_labels
+from multilat.features.inputs import Input, as_input, check_paired
+from multilat.jobs.new_rows import open_for
+from multilat.jobs.scoring import label_places, true_labels
 from multilat.linalg.arrays import densify, stack_rows
 from multilat.models.model import Model
 
@@ -39,23 +39,19 @@ class GivenRows:
         is_read, names = isinstance(X, Dataset), model.labels.names
         if is_read and y is not None:
             raise MultilatError("A data set brings its own labels. Leave y out.")
-        X, y, numbers = (X.X, X.y, X.row_numbers) if is_read else (X, y, None)
+        X, y, numbers = (X.X, X.y, X.numbers) if is_read else (X, y, None)
         X = as_input(X)
-        numbers = np.arange(X.shape[0]) + is_read if numbers is None else numbers
+        numbers = np.arange(X.shape[0]) if numbers is None else numbers
         if y is None:
             nothing = sparse.csr_array((X.shape[0], len(names)), dtype=bool)
             return cls(X, nothing, np.zeros(X.shape[0], bool), numbers)
         if is_read:
-            places = {name: place for place, name in enumerate(as_written(names))}
+            places = label_places(model)
             truth, found = true_labels(y, model.labels, places), list(places)
         else:
             aligned = align(y, None, None, names)
             truth, found = aligned.truth, aligned.names
-        if truth.shape[0] != X.shape[0]:
-            raise MultilatError(
-                f"X has {X.shape[0]:,} rows but y has {truth.shape[0]:,}. "
-                "Give the same rows in the same order."
-            )
+        check_paired(X, truth)
         truth, unknown = truth[:, : len(names)], found[len(names) :]
         counts = np.diff(truth.indptr)
         if unknown and not truth.nnz:

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
-from multilat.estimators.checks import check_choice, check_count, check_size  # noqa: F401
 from multilat.estimators.learners.base import Learner
 from multilat.evaluation.alignment import align
 from multilat.evaluation.rows import check_lengths

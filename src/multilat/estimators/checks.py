@@ -1,9 +1,8 @@
 """Checks of an estimator's parameters."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
-
-import numpy as np
 
 from multilat.errors import MultilatError
 
@@ -15,7 +14,7 @@ def check_count(name: str, value: Any) -> None:
 
 def check_size(name: str, value: Any, allow_zero: bool = True) -> None:
     if value is None or (
-        isinstance(value, Real) and 0 <= float(value) < np.inf and (value or allow_zero)
+        isinstance(value, Real) and 0 <= float(value) < math.inf and (value or allow_zero)
     ):
         return
     raise MultilatError(

@@ -12,7 +12,7 @@ from multilat.estimators.neural import NeuralClassifier
 from multilat.features.pretrained.choosing import EncoderName
 from multilat.models.file import read_model
 
-_ESTIMATORS: dict[str, type[Classifier]] = {
+ESTIMATORS: dict[str, type[Classifier]] = {
     estimator.__name__: estimator
     for estimator in (AutoClassifier, CorrelationRidgeClassifier, MLMClassifier, NeuralClassifier)
 }
@@ -27,7 +27,7 @@ def load(
     its pretrained encoder is now: a folder, or the Hugging Face name, which allows a download.
     """
     model = read_model(path)
-    estimator = _ESTIMATORS.get(model.estimator)
+    estimator = ESTIMATORS.get(model.estimator)
     unknown = model.settings.keys() - estimator().get_params() if estimator else {model.estimator}
     if estimator is None or unknown:
         raise MultilatError(

@@ -225,7 +225,7 @@ class NeuralClassifier(Classifier):
             raise MultilatError(f"checkpoint={self.checkpoint!r} must be the path of a file.")
         return settings
 
-    def _rows(self, X: Any) -> Any:
+    def plain_rows(self, X: Any) -> Any:
         if self._is_shaped(X):
             return X.reshape(len(X), math.prod(X.shape[1:]))
         if not _is_torch_dataset(X):
@@ -248,12 +248,12 @@ class NeuralClassifier(Classifier):
             return Batch.of(test.X, test.y)
         if not (isinstance(test, tuple | list) and len(test) == 2):
             raise MultilatError("test must be a pair (X, y), or a data set that has its labels.")
-        return Batch.of(self._rows(test[0]), test[1])
+        return Batch.of(self.plain_rows(test[0]), test[1])
 
-    def _plain_settings(self) -> dict[str, Any]:
+    def plain_settings(self) -> dict[str, Any]:
         """Without the module's code, or a path that means something only on this machine."""
         hidden = self.hidden if self.hidden is None else np.atleast_1d(self.hidden).tolist()
-        return super()._plain_settings() | {"module": None, "checkpoint": None, "hidden": hidden}
+        return super().plain_settings() | {"module": None, "checkpoint": None, "hidden": hidden}
 
 
 def _is_torch_dataset(X: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from multilat.errors import MultilatError, listing
-from multilat.estimators.base import check_choice, check_count, check_size
+from multilat.estimators.checks import check_choice, check_count, check_size
 from multilat.neural.settings import PRESETS, Settings
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in fields(Settings)}

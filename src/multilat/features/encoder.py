@@ -22,6 +22,7 @@ from multilat.features.text import Vocabulary
 from multilat.features.values import (
     DATE_PARTS,
     as_categories,
+    as_items,
     as_numbers,
     as_texts,
     category_of,
@@ -63,8 +64,8 @@ class Encoder:
         def columns(wanted: Kind) -> list[pl.Series]:
             return [X.get_column(name) for name, kind in kinds.items() if kind == wanted]
 
-        texts = {column.name: _items(column.head(1)) for column in columns("text")}
-        images = {column.name: _items(column) for column in columns("image")}
+        texts = {column.name: as_items(column.head(1)) for column in columns("text")}
+        images = {column.name: as_items(column) for column in columns("image")}
         amounts = {column.name: Amounts.find(column) for column in columns("number")}
         return cls(
             len(kinds) or X.shape[1],
@@ -92,6 +93,11 @@ class Encoder:
         if names and self.vocabularies:
             summary["embedding_share"] = self.embedding_share
         return summary
+
+    @property
+    def embedding_length(self) -> float:
+        """The length that each embedding has in the matrix."""
+        return 1.0 if self._is_one_image else _length(self.embedding_share)
 
     def span_of(self, name: str) -> slice:
         """Where a column's embedding lies in the matrix, counted from the end."""
@@ -127,32 +133,38 @@ class Encoder:
             self._check_width(X.shape[1])
             if self._is_numeric:
                 return X
-            X = pl.from_numpy(densify(X), schema=list(self.kinds), orient="row")
-        if not self.kinds:
+        elif not self.kinds:
             self._check_width(X.width)
             return as_numbers(X.get_columns(), X.height)
-        matrix = self._from_table(X)
+        matrix = self._from_table(self.columns_of(X), X.shape[0])
         # Constant categories and empty texts give no column, and every solver needs one.
-        return matrix if matrix.shape[1] else np.zeros((X.height, 1))
+        return matrix if matrix.shape[1] else np.zeros((X.shape[0], 1))
 
-    def _from_table(self, X: pl.DataFrame) -> Matrix:
+    def columns_of(self, X: Input) -> dict[str, pl.Series]:
+        """The columns that the model learns from, as training named them, amounts as numbers."""
+        if not isinstance(X, pl.DataFrame):
+            self._check_width(X.shape[1])
+            X = pl.from_numpy(densify(X), schema=list(self.kinds), orient="row")
         columns = self._match(X)
         columns |= {name: Amounts(**how)(columns[name]) for name, how in self.amounts.items()}
-        pixels = [read(_items(columns[name])) for name, read in self.pixels.items()]
-        embedded = [embed(_items(columns[name])) for name, embed in self.embeddings.items()]
+        return {name: columns[name] for name, kind in self.kinds.items() if kind not in UNUSED}
+
+    def _from_table(self, columns: Mapping[str, pl.Series], rows: int) -> Matrix:
+        pixels = [read(as_items(columns[name])) for name, read in self.pixels.items()]
+        embedded = [embed(as_items(columns[name])) for name, embed in self.embeddings.items()]
         if self._is_one_image:
             return (pixels or embedded)[0]
-        numbers = [as_numbers([columns[name] for name in self._numbers], X.height)]
+        numbers = [as_numbers([columns[name] for name in self._numbers], rows)]
         numbers += [date_parts(columns[name], order) for name, order in self.date_orders.items()]
         numbers += pixels
         dense = numbers[0] if len(numbers) == 1 else np.hstack(numbers)
         if not (self.categories or self.vocabularies or embedded):
             return dense
         parts = [dense] if dense.shape[1] else []
-        parts += [self._one_hot(columns, X.height)] if self.categories else []
+        parts += [self._one_hot(columns, rows)] if self.categories else []
         if not (self.vocabularies or embedded) and parts[-1].shape[1] <= _MOST_DENSE_CATEGORIES:
             return np.hstack([densify(part) for part in parts])
-        parts += [part * _length(self.embedding_share) for part in embedded]
+        parts += [part * self.embedding_length for part in embedded]
         parts += [terms(as_texts(columns[name])) for name, terms in self.vocabularies.items()]
         parts = [sparse.csr_array(part) for part in parts]
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
@@ -228,10 +240,6 @@ class Encoder:
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
         ones = np.ones(starts[-1], dtype=np.float32)
         return sparse.csr_array((ones, codes[present], starts), shape=(rows, offsets[-1]))
-
-
-def _items(column: pl.Series) -> list[str]:
-    return as_texts(column).fill_null("").to_list()
 
 
 def _length(share: float) -> float:

@@ -9,13 +9,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from multilat.features.amounts import Amounts
 from multilat.features.encoder import Encoder
 from multilat.features.inputs import Input
-from multilat.features.kinds import UNUSED
 from multilat.features.pretrained.pictures import content_hash
 from multilat.features.values import as_categories, as_numbers, as_texts, date_parts
-from multilat.linalg.arrays import Matrix, densify
+from multilat.linalg.arrays import Matrix
 from multilat.linalg.blocks import CACHE_BYTES, map_blocks, row_blocks
 from multilat.linalg.hashing import hash_rows, scramble
 
@@ -46,13 +44,7 @@ def is_numeric(encoder: Encoder) -> bool:
 
 
 def used_columns(encoder: Encoder, X: Input) -> dict[str, pl.Series]:
-    """The columns that the model learns from, under their training names, amounts as numbers."""
-    if not isinstance(X, pl.DataFrame):
-        encoder._check_width(X.shape[1])
-        X = pl.from_numpy(densify(X), schema=list(encoder.kinds), orient="row")
-    columns = encoder._match(X)
-    columns |= {name: Amounts(**how)(columns[name]) for name, how in encoder.amounts.items()}
-    return {name: columns[name] for name, kind in encoder.kinds.items() if kind not in UNUSED}
+    return encoder.columns_of(X)
 
 
 def _of_numbers(matrix: Matrix) -> np.ndarray:

@@ -59,6 +59,14 @@ def row_bytes(X: Input) -> int:
     return 8 * X.width + int(_BYTES_PER_TEXT_BYTE * texts / max(X.height, 1))
 
 
+def check_paired(X: Input, truth: sparse.csr_array) -> None:
+    if X.shape[0] != truth.shape[0]:
+        raise MultilatError(
+            f"X has {X.shape[0]:,} rows but y has {truth.shape[0]:,}. "
+            "Give the same rows in the same order."
+        )
+
+
 def is_unnamed(names: list[str]) -> bool:
     return names == [TEXTS] or set(names) == set(_positions(len(names)))
 
@@ -118,7 +126,7 @@ def _from_array(array: np.ndarray) -> Input:
         if texts.dtype in (pl.String, pl.Null):
             return texts.cast(pl.String).to_frame()
     if array.dtype.kind in "OUT" and array.ndim == 2:
-        return pl.DataFrame(map(_from_objects, _positions(array.shape[1]), array.T))
+        return pl.DataFrame(list(map(_from_objects, _positions(array.shape[1]), array.T)))
     _check_numbers(array)
     return array
 

@@ -40,6 +40,11 @@ def as_texts(column: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+def as_items(column: pl.Series) -> list[str]:
+    """Texts or paths, one by one, as a pretrained encoder or a picture's reader takes them."""
+    return as_texts(column).fill_null("").to_list()
+
+
 def as_categories(column: pl.Series) -> pl.Series:
     """Strings, in which case, stray spaces and the encoding of accents make no difference."""
     return as_texts(column).to_frame().select_seq(category_of(pl.first())).to_series()

@@ -8,7 +8,8 @@ import polars as pl
 
 from multilat.errors import MultilatError, numbered
 from multilat.features.fingerprints import fingerprints
-from multilat.jobs.named_rows import NamedRows, as_lists, fitted
+from multilat.jobs.given_models import AnyModel, fitted, rows_for
+from multilat.jobs.named_rows import NamedRows, as_lists
 from multilat.jobs.new_rows import as_written
 from multilat.linalg.arrays import Matrix, largest
 from multilat.linalg.cores import cores
@@ -21,14 +22,14 @@ _FEWEST_CANDIDATES, _CANDIDATES_PER_ROW = 5000, 4
 
 
 @cores.managed()
-def rows_to_label(model: Any, X: Any, count: int = 100) -> pl.DataFrame:
+def rows_to_label(model: AnyModel, X: Any, count: int = 100) -> pl.DataFrame:
     """Rows that the model is unsure of and that differ from each other, the most useful first.
 
     Training rows and copies are left out, so there may be fewer than `count`.
     """
     if not (isinstance(count, Integral) and 1 <= count <= _MOST_ROWS):
         raise MultilatError(f"Ask for 1 to {_MOST_ROWS:,} rows to label, not {count!r}.")
-    model = fitted(model)
+    X, model = rows_for(model, X), fitted(model)
     rows, doubt = _most_uncertain(model, X, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_ROW * count))
     report("Choosing rows that differ")
     order = spread_out(model.scaler(model.encoder(rows.X)), doubt, count)
@@ -51,7 +52,6 @@ def spread_out(points: Matrix, worth: np.ndarray, count: int) -> np.ndarray:
 
 def _most_uncertain(model: Model, X: Any, most: int) -> tuple[NamedRows, np.ndarray]:
     """Only these candidates are held, however long the file."""
-    seen = model.diagnostics.seen if model.diagnostics else None
     kept: list[NamedRows] = []
     doubt, prints, done = np.empty(0), np.empty(0, dtype=np.uint64), 0
     for block in filter(len, NamedRows.blocks(X)):
@@ -59,7 +59,7 @@ def _most_uncertain(model: Model, X: Any, most: int) -> tuple[NamedRows, np.ndar
         with numbered(block.numbers):
             unsure = model.uncertainty(block.X)
         own = fingerprints(model.encoder, block.X)
-        new = np.flatnonzero(~np.isin(own, seen.fingerprints if seen else own[:0]))
+        new = np.flatnonzero(~np.isin(own, model.seen.fingerprints if model.seen else own[:0]))
         doubt, prints = np.append(doubt, unsure[new]), np.append(prints, own[new])
         first = np.sort(np.unique(prints, return_index=True)[1])
         best = first[largest(doubt[first], most)]

@@ -1,6 +1,5 @@
 """Rows with what a user knows them by: a number, ids, and the start of their contents."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -18,11 +17,10 @@ from multilat.features.encoder import Encoder
 from multilat.features.fingerprints import used_columns
 from multilat.features.inputs import TEXTS, Input, as_input
 from multilat.features.values import as_texts
-from multilat.jobs.new_rows import as_written
-from multilat.jobs.scoring import true_labels
+from multilat.jobs.given_models import fitted  # noqa: F401
+from multilat.jobs.scoring import label_places, true_labels
 from multilat.labels.forms import encode_labels
 from multilat.linalg.arrays import densify, stack_rows
-from multilat.models.file import read_model
 from multilat.models.model import Model
 
 _SNIPPET_CHARACTERS = 160
@@ -55,9 +53,7 @@ class NamedRows:
             yield X if isinstance(X, NamedRows) else cls.of(X)
             return
         for block in [X] if isinstance(X, Dataset) else X:
-            numbers = block.row_numbers
-            numbers = np.arange(1, len(block) + 1) if numbers is None else numbers
-            yield cls(as_input(block.X), numbers, block.y, block.feature_names)
+            yield cls(as_input(block.X), block.numbers, block.y, block.feature_names)
 
     @classmethod
     def joined(cls, blocks: Sequence["NamedRows"]) -> "NamedRows":
@@ -75,13 +71,11 @@ class NamedRows:
 
     def truth_for(self, model: Model) -> tuple[sparse.csr_array, list[str]]:
         """The labels in the model's columns, and the names of those that it lacks."""
-        names, (space, truth) = as_written(model.labels.names), encode_labels(self.y)
+        names, (space, truth) = model.labels.names, encode_labels(self.y)
         if space.has_columns and space.names.dtype != object and truth.shape[1] == len(names):
             return truth, []
-        places = {name: place for place, name in enumerate(names)}
-        return true_labels(self.y, model.labels, places)[:, : len(names)], list(places)[
-            len(names) :
-        ]
+        truth = true_labels(self.y, model.labels, places := label_places(model))
+        return truth[:, : len(names)], list(places)[len(names) :]
 
     def ids(self, encoder: Encoder) -> dict[str, pl.Series]:
         """The id columns and image paths that the rows have."""
@@ -148,18 +142,6 @@ def with_numbers(X: Any, numbers: Sequence[int]) -> NamedRows:
             "names are row 1."
         )
     return rows
-
-
-def fitted(model: Any) -> Model:
-    """From an estimator or the path of a model file."""
-    if isinstance(model, str | os.PathLike):
-        return read_model(model)
-    if not (isinstance(model, Model) or hasattr(type(model), "model_")):
-        raise MultilatError(
-            f"The model is a {type(model).__name__}. Give a fitted multilat estimator, or the "
-            "path of a model file."
-        )
-    return model if isinstance(model, Model) else model.model_
 
 
 def pair(name: str, value: Any) -> str:

@@ -26,7 +26,7 @@ class Origin:
     @classmethod
     def of(cls, model: Model, model_file: Path | None) -> "Origin":
         """`data` is known only while the rows lie where they did, as seen from the model file."""
-        run = model.diagnostics.run if model.diagnostics else {}
+        run = model.run
         if "reading" not in run:
             return cls(reading=_reading_of(model.layout))
         data = run["data"] if model_file else None

@@ -13,6 +13,7 @@ import polars as pl
 from multilat.data.dataset import Dataset
 from multilat.data.notes import merge_notes
 from multilat.data.shards import Shards
+from multilat.decoding.decisions import best_first
 from multilat.decoding.scores import Scores
 from multilat.errors import numbered
 from multilat.features.inputs import TEXTS
@@ -72,17 +73,17 @@ class PredictionTable:
     @property
     def _top_k(self) -> int | None:
         decision = self.model.decision
-        limits = decision.rule.min_labels, decision.rule.max_labels
-        return decision.most if limits[0] and limits[0] == limits[1] else None
+        return decision.most if decision.rule.top_k else None
 
     def _of(self, blocks: Iterable[Dataset]) -> Iterator[pl.DataFrame]:
         for block in filter(len, blocks):
             for rows in score_blocks(self.model, len(block)):
-                with numbered(block.row_numbers):
-                    yield self._frame(block.X[rows], rows.start)
+                with numbered(block.numbers[rows]):
+                    frame = self._frame(block.X[rows])
+                yield frame
 
-    def _frame(self, X: Any, first_row: int) -> pl.DataFrame:
-        kept = zip(*self.model.map_scores(X, self._keep, first_row), strict=True)
+    def _frame(self, X: Any) -> pl.DataFrame:
+        kept = zip(*self.model.map_scores(X, self._keep), strict=True)
         counts, labels, uncertainty, scores = (np.concatenate(parts) for parts in kept)
         names = pl.Series(self._names, dtype=pl.String).gather(labels)
         cells = [*self._id_cells(X), as_lists(names, counts)]
@@ -102,9 +103,7 @@ class PredictionTable:
         chosen = self.model.choose(scores)
         labels, kept = chosen.indices, scores.probabilities
         if self._top_k:
-            labels = labels.reshape(-1, self._top_k)
-            order = np.argsort(-np.take_along_axis(kept, labels, 1), axis=1, kind="stable")
-            labels = np.take_along_axis(labels, order, 1)
+            labels = best_first(kept, labels.reshape(-1, self._top_k))
             kept = np.take_along_axis(kept, labels, 1)
         kept = kept if self.scores else np.empty(0)
         return np.diff(chosen.indptr), labels.ravel(), scores.uncertainty, kept

@@ -21,19 +21,14 @@ _BOOLEANS = {"1": "True", "yes": "True", "0": "False", "no": "False"}
 
 def score_on(model: Model, blocks: Iterable[Dataset]) -> Estimate:
     """Labels that the model never saw count as misses, and come last in `per_label`."""
-    places = {name: place for place, name in enumerate(as_written(model.labels.names))}
+    places = label_places(model)
     tally, answered = Tally(model.labels.exclusive), 0
     for block in blocks:
         truth = true_labels(block.y, model.labels, places)
         for rows in score_blocks(model, len(block)):
             report(f"Evaluating from row {tally.rows + 1:,}")
-            with numbered(block.row_numbers):
-                outcomes = model.map_scores(
-                    block.X[rows],
-                    lambda scores: (model.choose(scores), scores.probabilities),
-                    rows.start,
-                )
-            chosen, scores = (stack_rows(list(parts)) for parts in zip(*outcomes, strict=True))
+            with numbered(block.numbers[rows]):
+                chosen, scores = labels_and_scores(model, block.X[rows])
             tally.add(truth[rows], chosen, scores)
             answered += int(np.count_nonzero(np.diff(chosen.indptr)))
     names = [*model.labels.names, *list(places)[len(model.labels.names) :]]
@@ -42,9 +37,20 @@ def score_on(model: Model, blocks: Iterable[Dataset]) -> Estimate:
     )
 
 
+def labels_and_scores(model: Model, X: Any) -> tuple[sparse.csr_array, np.ndarray]:
+    outcomes = model.map_scores(X, lambda scores: (model.choose(scores), scores.probabilities))
+    chosen, scores = (stack_rows(list(parts)) for parts in zip(*outcomes, strict=True))
+    return chosen, scores
+
+
 def unseen_labels(model: Model, result: Estimate) -> dict[str, int]:
     """The labels that training lacked, with the number of rows that have each."""
     return {row["label"]: row["support"] for row in result.per_label[len(model.labels.names) :]}
+
+
+def label_places(model: Model) -> dict[str, int]:
+    """Each label's column, under its name as a file has it."""
+    return {name: place for place, name in enumerate(as_written(model.labels.names))}
 
 
 def true_labels(y: Any, labels: LabelSpace, places: dict[str, int]) -> sparse.csr_array:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from multilat.decoding.decisions import top_scores
 from multilat.decoding.scores import Scores
-from multilat.errors import RowError
+from multilat.errors import among
 from multilat.features.fingerprints import fingerprints
 from multilat.features.inputs import as_input
 from multilat.linalg.arrays import Matrix, stack_rows
@@ -40,10 +40,10 @@ def find_training_rows(model: Model, X: Any, truth: Matrix | None = None) -> Tra
     A model saved without fingerprints knows only its whole file in order, by `truth`: the rows'
     labels, with the model's columns first.
     """
-    X, diagnostics = as_input(X), model.diagnostics
-    if diagnostics is None or diagnostics.seen is None:
+    X, seen, held = as_input(X), model.seen, model.held_out
+    if seen is None or held is None:
         return _by_position(model, X.shape[0], truth)
-    seen, held, prints = diagnostics.seen, diagnostics.held_out, fingerprints(model.encoder, X)
+    prints = fingerprints(model.encoder, X)
     trained = places_in(seen.fingerprints, prints) >= 0
     # The record of a large fit is a sample, which finds that share of any part of the file.
     if not seen.complete and trained.sum() > len(prints) * len(seen.rows) / _rows(model) / 2:
@@ -62,7 +62,7 @@ def honest_scores(model: Model, X: Any, found: TrainingRows) -> Scores:
     """
     X, labels = as_input(X), len(model.labels.names)
     old, new = np.flatnonzero(found.held_out >= 0), np.flatnonzero(found.held_out < 0)
-    held = model.diagnostics.held_out.take(found.held_out[old]) if len(old) else None  # type: ignore[union-attr]
+    held = model.held_out.take(found.held_out[old]) if model.held_out and len(old) else None
     is_large = X.shape[0] * labels > _MOST_DENSE_SCORES and labels > _TOP_SCORES
     is_sparse = is_large or (held is not None and sparse.issparse(held.scores))
 
@@ -74,11 +74,8 @@ def honest_scores(model: Model, X: Any, found: TrainingRows) -> Scores:
     parts = [(bounded(held.scores), held.label_counts)] if held else []
     if len(new) or not parts:
         rows = X[new] if len(old) else X
-        try:
+        with among(new):
             parts += model.map_scores(rows, lambda s: (bounded(s.probabilities), s.label_counts))
-        except RowError as error:
-            before, position, after = error.args
-            raise RowError(before, int(new[position]), after) from None
     order = np.argsort(np.concatenate([old, new]))
     values, counts = zip(*parts, strict=True)
     label_counts = None if counts[0] is None else np.concatenate(counts)[order]
@@ -90,8 +87,7 @@ def _rows(model: Model) -> int:
 
 
 def _by_position(model: Model, rows: int, truth: Matrix | None) -> TrainingRows:
-    places = np.full(rows, -1)
-    held = model.diagnostics.held_out if model.diagnostics else None
+    places, held = np.full(rows, -1), model.held_out
     if held is not None and truth is not None and len(held.rows) and rows == _rows(model):
         given = sparse.csr_array(truth)[held.rows][:, : held.truth.shape[1]].astype(bool)
         if (given != held.truth).nnz <= _CHANGED_SHARE * held.truth.nnz:

@@ -4,7 +4,8 @@ from typing import Any
 
 from multilat.errors import MultilatError
 from multilat.features.inputs import EMBEDDED_BYTES, row_bytes
-from multilat.jobs.named_rows import NamedRows, fitted
+from multilat.jobs.given_models import AnyModel, fitted, rows_for
+from multilat.jobs.named_rows import NamedRows
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
 from multilat.linalg.cores import cores
 from multilat.models.familiarity import FEWEST_ROWS, Familiarity
@@ -12,12 +13,12 @@ from multilat.models.model import Model
 
 
 @cores.managed()
-def unfamiliar(model: Any, X: Any) -> list[str | None]:
+def unfamiliar(model: AnyModel, X: Any) -> list[str | None]:
     """For each row, why it is unlike the training rows, or None if it is not.
 
     About 1% of ordinary rows are flagged by chance, and more after a very small training set.
     """
-    model, reasons = fitted(model), []
+    X, model, reasons = rows_for(model, X), fitted(model), []
     familiarity = familiarity_of(model)
     for block in filter(len, NamedRows.blocks(X)):
         for rows in row_blocks(len(block), row_bytes(block.X) + EMBEDDED_BYTES, 2 * PRODUCT_BYTES):
@@ -26,8 +27,7 @@ def unfamiliar(model: Any, X: Any) -> list[str | None]:
 
 
 def familiarity_of(model: Model) -> Familiarity:
-    seen = model.diagnostics.seen if model.diagnostics else None
-    if seen is None:
+    if (seen := model.seen) is None:
         raise MultilatError(
             "This model keeps no record of what its training rows were like, so it cannot tell "
             "unfamiliar ones. Use a model that has its diagnostics, or fit again."

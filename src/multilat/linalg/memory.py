@@ -37,4 +37,7 @@ def budget_in_bytes(memory: str | float | None) -> int:
 
 
 def readable(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+    if size >= 1e9:
+        return f"{size / 1e9:,.1f} GB"
+    digits = 0 if size >= 1e8 else 1
+    return f"{size / 1e6:.{digits}f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

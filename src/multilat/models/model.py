@@ -12,17 +12,17 @@ from multilat.data.layout import Layout
 from multilat.decoding.decisions import Decision, top_scores
 from multilat.decoding.rules import Rule
 from multilat.decoding.scores import Readout, Scores
-from multilat.decoding.thresholds import tune_decision
+from multilat.decoding.thresholds import decision_for
 from multilat.features.encoder import Encoder
 from multilat.features.finite import check_finite
-from multilat.features.inputs import EMBEDDED_BYTES, as_input, row_bytes
+from multilat.features.inputs import EMBEDDED_BYTES, Input, as_input, row_bytes
 from multilat.features.pretrained.choosing import EncoderName
 from multilat.features.pretrained.pinning import bundle_all, relocate
 from multilat.features.range_scaler import RangeScaler
 from multilat.features.scaler import Scaler
 from multilat.labels.forms import LabelSpace
 from multilat.labels.held_out import HeldOut
-from multilat.linalg.arrays import HOST, check_device, stack_rows
+from multilat.linalg.arrays import HOST, Matrix, check_device, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, map_blocks, row_blocks
 from multilat.linalg.cores import cores
 from multilat.models.seen import Seen
@@ -75,6 +75,18 @@ class Model:
     cardinality_cut: float | None
     diagnostics: Diagnostics | None = field(default=None, metadata={"saved": False})
 
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.diagnostics.held_out if self.diagnostics else None
+
+    @property
+    def seen(self) -> Seen | None:
+        return self.diagnostics.seen if self.diagnostics else None
+
+    @property
+    def run(self) -> dict[str, Any]:
+        return self.diagnostics.run if self.diagnostics else {}
+
     def probabilities(self, X: Any) -> np.ndarray:
         return stack_rows(self.map_scores(X, lambda scores: scores.probabilities))
 
@@ -112,19 +124,27 @@ class Model:
         widened = len(self.encoder.embeddings) + len(self.encoder.pixels)
         chunks = row_blocks(X.shape[0], row_bytes(X) + widened * EMBEDDED_BYTES, 2 * PRODUCT_BYTES)
         for chunk in chunks:
-            encoded = self.encoder(X if len(chunks) == 1 else X[chunk])
-            numbers = range(first_row + chunk.start, first_row + chunk.stop)
-            check_finite(encoded, self.encoder, self.scaler.allows_missing, numbers)
+            encoded = self.encode(X if len(chunks) == 1 else X[chunk], first_row + chunk.start)
             kept += self._score(self.scaler(encoded), keep)
         return kept
+
+    def encode(self, X: Input, first_row: int = 0) -> Matrix:
+        """The encoder's matrix, unless it holds a value that the model cannot take."""
+        encoded = self.encoder(X)
+        positions = range(first_row, first_row + X.shape[0])
+        check_finite(encoded, self.encoder, self.scaler.allows_missing, positions)
+        return encoded
+
+    @cores.managed()
+    def map_encoded(self, encoded: Matrix, keep: Callable[[Scores], T]) -> list[T]:
+        """As `map_scores`, for rows that are encoded already."""
+        return self._score(self.scaler(encoded), keep)
 
     def with_rule(self, rule: Rule) -> "Model":
         """The same model deciding by another rule, without refitting."""
         if rule == self.decision.rule:
             return self
-        held_out = self.diagnostics.held_out if self.diagnostics else None
-        names, exclusive = self.labels.names, self.labels.exclusive
-        decision = tune_decision(rule, held_out, len(names), exclusive, self.cardinality_cut, names)
+        decision = decision_for(rule, self.held_out, self.labels, self.cardinality_cut)
         return replace(self, decision=decision, settings=self.settings | rule.as_settings())
 
     def on(self, device: str = HOST) -> "Model":

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from multilat.data.dataset import Dataset
 from multilat.errors import MultilatError
-from multilat.features.inputs import Input, as_input, row_bytes
+from multilat.features.inputs import Input, as_input, check_paired, row_bytes
 from multilat.labels.forms import LabelSpace, encode_labels
 from multilat.linalg.blocks import row_blocks
 from multilat.progress import report
@@ -34,18 +34,12 @@ class Batch:
     ) -> "Batch":
         X = as_input(X)
         labels, truth = encode_labels(y)
-        if X.shape[0] != truth.shape[0]:
-            raise MultilatError(
-                f"X has {X.shape[0]:,} rows but y has {truth.shape[0]:,}. "
-                "Give the same rows in the same order."
-            )
+        check_paired(X, truth)
         return cls(X, labels, truth, _checked_weights(sample_weight, X.shape[0]), numbers)
 
     @classmethod
     def of_dataset(cls, dataset: Dataset, sample_weight: Any = None) -> "Batch":
-        numbers = dataset.row_numbers
-        numbers = np.arange(1, len(dataset) + 1) if numbers is None else numbers
-        return cls.of(dataset.X, dataset.y, sample_weight, numbers)
+        return cls.of(dataset.X, dataset.y, sample_weight, dataset.numbers)
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -28,7 +28,7 @@ from multilat.models.sample import Sample
 from multilat.models.sources import Batch, Source
 from multilat.progress import report
 
-_SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 100_000
 _SAMPLE_SHARE = 1 / 8  # of the budget; it exists raw, encoded and scaled, and twice while merging
 _CHANCE_COPIES = 5
 
@@ -69,7 +69,7 @@ class Training:
         unused = {name: kind for name, kind in kinds.items() if kind in UNUSED}
         images = [name for name, kind in kinds.items() if kind == "image"]
         size = source.first.row_bytes + EMBEDDED_BYTES * max(len(images), pretrained is not None)
-        limit = min(_SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // size, 2))
+        limit = min(SAMPLE_ROWS, max(budget * _SAMPLE_SHARE // size, 2))
         sample = source.reduce(
             partial(_survey, unused=list(unused), images=images, limit=limit),
             partial(Sample.followed_by, limit=limit),
@@ -109,10 +109,10 @@ class Training:
         """Refuse a job for which `size` more bytes, or all its rows, do not fit the budget."""
         rows, need = self.distinct_rows, size + self.budget - self.free_bytes
         if every_row and not self.sample.complete:
-            if rows > _SAMPLE_ROWS:
+            if rows > SAMPLE_ROWS:
                 raise MultilatError(
                     f"This fit would need {readable(need)} of memory for {rows:,} distinct rows, "
-                    f"and takes at most {_SAMPLE_ROWS:,}. {remedy}."
+                    f"and takes at most {SAMPLE_ROWS:,}. {remedy}."
                 )
             need = max(need, 1.05 * self.budget * rows / len(self.sample))
         if need > self.budget:

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from multilat.deploy.distill.terms import with_unit_terms
 from multilat.features.encoder import Encoder
+from multilat.features.spans import spans
 from multilat.linalg.arrays import Matrix
 from multilat.linalg.hashing import scramble
 
@@ -36,7 +37,6 @@ def blend(encoder: Encoder, rows: Matrix, count: int, random: np.random.Generato
 def _sources(encoder: Encoder, width: int) -> np.ndarray:
     """A number for each column. Those of one category share it, so a row keeps one value."""
     sources = np.arange(width)
-    sizes = [len(values) for values in encoder.categories.values()]
-    end = width - encoder.terms
-    sources[end - sum(sizes) : end] = width + np.repeat(np.arange(len(sizes)), sizes)
+    for number, span in enumerate(spans(encoder)["category"].values()):
+        sources[span] = width + number
     return sources

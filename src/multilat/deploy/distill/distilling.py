@@ -2,14 +2,11 @@
 
 import os
 import time
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from multilat.atomic import atomic_path, check_writable
 from multilat.deploy.comparison import (
     Comparison,
     Runnable,
@@ -17,25 +14,22 @@ from multilat.deploy.comparison import (
     measure_for,
     quality,
 )
+from multilat.deploy.distill.outputs import Outputs
 from multilat.deploy.given_rows import GivenRows
-from multilat.errors import MultilatError, import_extra
+from multilat.errors import import_extra
 from multilat.estimators.checks import check_count
 from multilat.estimators.neural import NeuralClassifier
-from multilat.jobs.named_rows import fitted
+from multilat.estimators.neural_checks import checked_settings
+from multilat.jobs.given_models import AnyModel, file_of, fitted, rows_for
 from multilat.linalg.arrays import HOST
 from multilat.linalg.memory import budget_in_bytes
-from multilat.models.file import write_model
-from multilat.models.model import Model
 from multilat.progress import report
-
-if TYPE_CHECKING:
-    from multilat.deploy.int8.exporting import OnnxFile
 
 TOLERANCE = 0.03
 
 
 def distill(
-    teacher: Any,
+    teacher: AnyModel,
     X: Any,
     y: Any = None,
     *,
@@ -61,13 +55,14 @@ def distill(
         hidden, terms: The hidden layers' widths, and how many terms or sparse columns to keep.
             By default they give the student a weight for every 12 bytes of the teacher.
     """
-    start, teacher = time.perf_counter(), fitted(teacher).on(HOST)
+    start, outputs = time.perf_counter(), Outputs.checked(output, int8, file_of(teacher))
+    X, unlabelled = rows_for(teacher, X), rows_for(teacher, unlabelled)
+    teacher = fitted(teacher).on(HOST)
     tolerance, budget = checked_tolerance(tolerance, TOLERANCE), budget_in_bytes(memory)
-    settings = NeuralClassifier(hidden=hidden, int8=int8, random_state=random_state)
-    widths = settings._checked_settings().hidden if hidden is not None else None
+    settings = NeuralClassifier(hidden=hidden, int8=int8, random_state=random_state).get_params()
+    widths = checked_settings(settings).hidden if hidden is not None else None
     if terms is not None:
         check_count("terms", terms)
-    outputs = Outputs.of(output, int8)
     import_extra("torch", "torch")
     for module in ("onnx", "onnxruntime") if int8 else ():
         import_extra(module, "export")
@@ -107,37 +102,6 @@ def distill(
     run = {"seconds": time.perf_counter() - start, "device": HOST}
     student = replace(student, diagnostics=replace(student.diagnostics, run=run))  # type: ignore[type-var]
     estimator = NeuralClassifier.from_model(student)
-    files, inputs = outputs.write(student, quantised), quantised.inputs if quantised else {}
+    files, inputs = outputs.write(student, quantised), quantised.inputs.shapes if quantised else {}
     estimator.comparison_ = replace(comparison, files=files, inputs=inputs)
     return estimator
-
-
-@dataclass(frozen=True)
-class Outputs:
-    model: Path | None
-    onnx: Path | None
-
-    @classmethod
-    def of(cls, output: str | os.PathLike[str] | None, int8: bool) -> "Outputs":
-        if output is None:
-            return cls(None, None)
-        check_writable(path := Path(output))
-        if path.suffix.lower() != ".onnx":
-            return cls(path, path.with_suffix(".onnx") if int8 else None)
-        if not int8:
-            raise MultilatError(
-                f"{path.name} names an ONNX file, which distill writes only in INT8. Add --int8, "
-                f"or write {path.stem}.multilat and export that."
-            )
-        return cls(None, path)
-
-    def write(self, student: Model, quantised: "OnnxFile | None") -> list[str]:
-        """All of the files or none."""
-        files = []
-        with ExitStack() as stack:
-            if self.model:
-                write_model(student, stack.enter_context(atomic_path(self.model)))
-                files.append(str(self.model))
-            if self.onnx and quantised:
-                files += quantised.write(self.onnx)
-        return files

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from multilat.decoding.thresholds import tune_decision
+from multilat.decoding.thresholds import decision_for
 from multilat.deploy.distill.lessons import Lessons
 from multilat.deploy.distill.student import chosen_by, scores_of
-from multilat.estimators.loading import _ESTIMATORS
+from multilat.estimators.loading import ESTIMATORS
 from multilat.linalg.arrays import HOST, densify, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
 from multilat.linalg.cores import threads_within
@@ -23,7 +23,7 @@ from multilat.models.neural.rows import Rows, validation_rows
 from multilat.models.sample import Sample
 from multilat.models.seen import places_in
 from multilat.models.sources import Batch, Source
-from multilat.models.training import _SAMPLE_ROWS, Training
+from multilat.models.training import SAMPLE_ROWS, Training
 from multilat.neural.prediction import OwnModule
 from multilat.neural.settings import Settings
 
@@ -65,15 +65,14 @@ class Exam:
         if can_rehearse:
             held, is_learnt = aside(is_labelled, labelled, rows.truth), is_labelled.copy()
             is_learnt[held.rows] = False
-            training = _training(teacher, lessons, is_learnt, rows.truth, budget, _SAMPLE_ROWS)
+            training = _training(teacher, lessons, is_learnt, rows.truth, budget, SAMPLE_ROWS)
             return cls(held, True, _stand_in(teacher, training), is_rehearsal=True)
         chosen = chosen_by(teacher, lessons.encoded)
         return cls(aside(np.ones(len(rows), bool), len(rows), chosen), False, teacher)
 
     def targets(self, lessons: Lessons) -> sparse.csr_array:
         """For every row, from this exam's teacher."""
-        held_out = self.teacher.diagnostics.held_out if self.teacher.diagnostics else None
-        places = lessons.found.held_out
+        held_out, places = self.teacher.held_out, lessons.found.held_out
         if self.is_rehearsal and held_out:
             places = places_in(held_out.rows, np.arange(len(places)))
         return lessons.targets(self.teacher, held_out, places)
@@ -90,19 +89,19 @@ class Exam:
     def teachers_labels(self, teacher: Model, lessons: Lessons) -> sparse.csr_array:
         """The real teacher's for the rows set aside, unless only the stand-in's are honest."""
         places = lessons.found.held_out[self.held.rows]
-        if not self.is_rehearsal or self.rests_on_stand_in(lessons) or not teacher.diagnostics:
+        if not self.is_rehearsal or self.rests_on_stand_in(lessons) or not teacher.held_out:
             return chosen_by(self.teacher, lessons.encoded[self.held.rows])
         blocks = row_blocks(len(places), 8 * len(teacher.labels.names), PRODUCT_BYTES)
-        parts = (teacher.diagnostics.held_out.take(places[block]) for block in blocks)
+        parts = (teacher.held_out.take(places[block]) for block in blocks)
         choose = teacher.decision.choose
         return stack_rows([choose(densify(part.scores), part.label_counts) for part in parts])
 
 
 def _is_unseen(teacher: Model, lessons: Lessons) -> np.ndarray:
     """A network never learns its validation rows. Other models learn all that they hold out."""
-    found, diagnostics = lessons.found, teacher.diagnostics
+    found, held_out = lessons.found, teacher.held_out
     is_network = teacher.estimator == "NeuralClassifier"
-    never_learnt = is_network and diagnostics is not None and diagnostics.held_out.method == SPLIT
+    never_learnt = is_network and held_out is not None and held_out.method == SPLIT
     return (found.honest if never_learnt else ~found.trained) & found.known
 
 
@@ -124,19 +123,19 @@ def _training(
 
 def _stand_in(teacher: Model, training: Training) -> Model:
     """The teacher's method and settings, fitted on these rows. Its encoder is not trained again."""
-    estimator = _ESTIMATORS[teacher.estimator](**teacher.settings)
+    estimator = ESTIMATORS[teacher.estimator](**teacher.settings)
     if teacher.settings.get("finetune"):
         estimator.set_params(finetune=False)
     with threads_within(training.budget):
-        fit = estimator._fit(training)
-    names, exclusive = teacher.labels.names, teacher.labels.exclusive
-    rule, cut = teacher.decision.rule, fit.cardinality_cut
+        fit = estimator.fit_prepared(training)
     return replace(
         teacher,
         summary=teacher.summary | fit.summary,
         scaler=fit.scaler,
         regression=fit.regression,
         readout=fit.readout,
-        decision=tune_decision(rule, fit.held_out, len(names), exclusive, cut, names),
+        decision=decision_for(
+            teacher.decision.rule, fit.held_out, teacher.labels, fit.cardinality_cut
+        ),
         diagnostics=Diagnostics(fit.held_out, {}),
     )

@@ -8,8 +8,8 @@ from scipy import sparse
 from multilat.decoding.decisions import top_scores
 from multilat.deploy.distill.student import TOP_SCORES, scores_of
 from multilat.deploy.given_rows import GivenRows
+from multilat.errors import numbered
 from multilat.features.fingerprints import fingerprints
-from multilat.features.finite import check_finite
 from multilat.jobs.training_rows import TrainingRows, find_training_rows
 from multilat.labels.held_out import HeldOut
 from multilat.linalg.arrays import Matrix, stack_rows
@@ -27,8 +27,8 @@ class Lessons:
 
     @classmethod
     def of(cls, teacher: Model, rows: GivenRows) -> "Lessons":
-        encoded = teacher.encoder(rows.X)
-        check_finite(encoded, teacher.encoder, teacher.scaler.allows_missing, range(len(rows)))
+        with numbered(rows.numbers):
+            encoded = teacher.encode(rows.X)
         found = find_training_rows(teacher, rows.X, rows.truth)
         return cls(_with_remembered_labels(teacher, rows), encoded, found)
 
@@ -53,8 +53,7 @@ class Lessons:
 
 def _with_remembered_labels(teacher: Model, rows: GivenRows) -> GivenRows:
     """A training row that comes without its labels gets those that the teacher learnt."""
-    seen = teacher.diagnostics.seen if teacher.diagnostics else None
-    if seen is None or rows.is_labelled.all():
+    if (seen := teacher.seen) is None or rows.is_labelled.all():
         return rows
     places = places_in(seen.fingerprints, fingerprints(teacher.encoder, rows.X))
     is_remembered = (places >= 0) & ~rows.is_labelled

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from multilat.decoding.decisions import Decision
 from multilat.decoding.scores import Readout
-from multilat.decoding.thresholds import tune_decision
+from multilat.decoding.thresholds import decision_for
 from multilat.deploy.distill.examining import FEWEST_ROWS, REHEARSAL, SPLIT, Exam
 from multilat.deploy.distill.lessons import Lessons
 from multilat.deploy.distill.student import Plan, Student, lesson_bytes, train_student
@@ -71,7 +71,7 @@ def school(teacher: Model, rows: GivenRows, plan: Plan, budget: int) -> Schooled
             random_state=plan.seed,
             column_kinds=teacher.settings.get("column_kinds"),
             encoder=teacher.settings.get("encoder") if student.encoder.embeddings else None,
-        )._plain_settings()
+        ).plain_settings()
         summary = {"rows": len(rows), "teacher": teacher.estimator, **student.encoder.summary}
         return replace(
             teacher,
@@ -104,7 +104,7 @@ def _graduate(
 
     Without labels, the student keeps the probabilities that it learnt, and so the thresholds.
     """
-    held, labels = exam.held, teacher.labels
+    held = exam.held
     logits = student.network(student.scaler(student.encoder(lessons.rows.X[first_copies(held)])))
     if exam.has_labels:
         rows = lessons.rows
@@ -116,12 +116,7 @@ def _graduate(
         if not teacher.decision.row_counts:
             return readout, held_out, teacher.decision
         tuned_on = held.held_out(readout(logits), "the teacher's labels")
-    rule, names = teacher.decision.rule, labels.names
-    return (
-        readout,
-        held_out,
-        tune_decision(rule, tuned_on, len(names), labels.exclusive, None, names),
-    )
+    return readout, held_out, decision_for(teacher.decision.rule, tuned_on, teacher.labels)
 
 
 def _seen(student: Student, rows: GivenRows) -> Seen:

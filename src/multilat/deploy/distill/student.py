@@ -16,7 +16,6 @@ from multilat.features.scaler import Scaler
 from multilat.features.scalings import candidate_scalers
 from multilat.linalg.arrays import HOST, Matrix, stack_rows
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
-from multilat.linalg.cores import cores
 from multilat.models.model import Model
 from multilat.models.neural.inputs import Columns
 from multilat.neural.examples import Examples, resident
@@ -114,16 +113,13 @@ def _blends_for(rows: int) -> int:
     return min(_BLENDS_PER_ROW * rows, _MOST_BLENDS)
 
 
-@cores.managed()
 def scores_of(model: Model, rows: Matrix) -> sparse.csr_array:
     """The best probabilities for encoded rows."""
-    scaled = model.scaler(rows)
-    return stack_rows(model._score(scaled, lambda s: top_scores(s.probabilities, TOP_SCORES)))
+    return stack_rows(model.map_encoded(rows, lambda s: top_scores(s.probabilities, TOP_SCORES)))
 
 
-@cores.managed()
 def chosen_by(model: Model, rows: Matrix) -> sparse.csr_array:
-    return stack_rows(model._score(model.scaler(rows), model.choose))
+    return stack_rows(model.map_encoded(rows, model.choose))
 
 
 def _scaler_for(teacher: Model, rows: Matrix) -> tuple[Scaler, str]:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from multilat.features.encoder import Encoder
 from multilat.features.scaler import Scaler
+from multilat.features.spans import spans
 from multilat.features.text import Vocabulary
 from multilat.linalg.arrays import Matrix, densify
 from multilat.linalg.blocks import PRODUCT_BYTES, row_blocks
@@ -26,15 +27,15 @@ class Narrowing:
         cls, encoder: Encoder, scaler: Scaler, rows: Matrix, targets: sparse.csr_array, most: int
     ) -> "Narrowing":
         """Keep about `most` terms. `rows` are as the teacher encodes them."""
-        spans = _spans(encoder, rows.shape[1])
-        if not spans or not sparse.issparse(rows):
+        of_texts = _term_spans(encoder)
+        if not of_texts or not sparse.issparse(rows):
             return cls(encoder, scaler)
-        terms = rows.shape[1] - spans[0].start
+        terms = rows.shape[1] - of_texts[0].start
         merit = _merits(scaler(rows)[:, -terms:], targets)
-        is_kept = np.arange(rows.shape[1]) < spans[0].start
-        is_kept[spans[0].start + np.argsort(-merit, kind="stable")[:most]] = True
+        is_kept = np.arange(rows.shape[1]) < of_texts[0].start
+        is_kept[of_texts[0].start + np.argsort(-merit, kind="stable")[:most]] = True
         vocabularies = {}
-        for (name, vocabulary), span in zip(encoder.vocabularies.items(), spans, strict=True):
+        for (name, vocabulary), span in zip(encoder.vocabularies.items(), of_texts, strict=True):
             vocabularies[name], is_kept[span] = _pruned(vocabulary, is_kept[span])
         for name in encoder.embeddings.keys() & vocabularies.keys():
             is_kept[encoder.span_of(name)] = False
@@ -61,16 +62,15 @@ class Narrowing:
 
 def with_unit_terms(encoder: Encoder, rows: sparse.csr_array) -> sparse.csr_array:
     """Bring each text back to the length 1 that it is encoded with."""
-    if not (spans := _spans(encoder, rows.shape[1])):
+    if not (of_texts := _term_spans(encoder)):
         return rows
-    texts = [unit_rows(rows[:, span]) for span in spans]
-    return sparse.hstack([rows[:, : spans[0].start], *texts], format="csr")
+    texts = [unit_rows(rows[:, span]) for span in of_texts]
+    return sparse.hstack([rows[:, : of_texts[0].start], *texts], format="csr")
 
 
-def _spans(encoder: Encoder, width: int) -> list[slice]:
-    sizes = np.array([len(vocabulary) for vocabulary in encoder.vocabularies.values()], np.intp)
-    ends = width - sizes.sum() + np.cumsum(sizes)
-    return list(map(slice, ends - sizes, ends)) if sizes.any() else []
+def _term_spans(encoder: Encoder) -> list[slice]:
+    found = list(spans(encoder)["terms"].values())
+    return found if any(encoder.vocabularies.values()) else []
 
 
 def _merits(terms: sparse.csr_array, targets: sparse.csr_array) -> np.ndarray:

@@ -13,9 +13,16 @@ import polars as pl
 from scipy import sparse
 
 from multilat.features import text
-from multilat.features.encoder import Encoder, _items
+from multilat.features.encoder import Encoder
 from multilat.features.pretrained.pixels import Pixels
-from multilat.features.values import as_categories, as_days, as_numbers, as_texts, parts_of_days
+from multilat.features.values import (
+    as_categories,
+    as_days,
+    as_items,
+    as_numbers,
+    as_texts,
+    parts_of_days,
+)
 from multilat.linalg.arrays import Matrix
 from multilat.linalg.traced.array import Traced
 from multilat.linalg.traced.entries import Entries
@@ -154,7 +161,7 @@ class Pictures:
         return [Tensor(f"pixels{self.suffix}", "uint8", ("rows", *sizes))]
 
     def arrays(self, columns: Columns) -> list[np.ndarray]:
-        return [self.pixels(_items(columns[self.column])).reshape(-1, *self.tensors[0].shape[1:])]
+        return [self.pixels(as_items(columns[self.column])).reshape(-1, *self.tensors[0].shape[1:])]
 
     def matrix(self, *tensors: Traced) -> Matrix:
         return tensors[0].in_rows_of(self.pixels.width).astype(np.float32)

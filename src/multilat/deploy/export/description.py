@@ -1,6 +1,7 @@
 """What travels with a graph: the labels' names, and how rows become its tensors."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from multilat.deploy.export.inputs import Inputs
@@ -18,6 +19,10 @@ def metadata(inputs: Inputs) -> dict[str, str]:
 def description(inputs: Inputs) -> bytes:
     """For the JSON file beside it."""
     return _as_json(_about_labels(inputs.model) | {"inputs": inputs.description()}).encode()
+
+
+def description_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
 
 
 def training_data_in(model: Model) -> list[str]:

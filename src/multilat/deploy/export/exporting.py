@@ -6,16 +6,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from multilat.atomic import atomic_paths
 from multilat.data.dataset import Dataset
+from multilat.data.outputs import check_model_output, check_output
+from multilat.deploy.comparison import Comparison
 from multilat.deploy.export.agreement import Agreement, compare
-from multilat.deploy.export.description import training_data_in
-from multilat.deploy.export.files import described_path, description_path
+from multilat.deploy.export.description import description, description_path, training_data_in
 from multilat.deploy.export.graph import Graph
-from multilat.deploy.export.inputs import Run
+from multilat.deploy.export.inputs import Inputs, Run
 from multilat.deploy.export.trial_rows import trial_rows
-from multilat.errors import MultilatError, import_extra
+from multilat.errors import MultilatError, import_extra, numbered
+from multilat.jobs.given_models import AnyModel, file_of, fitted, is_pair, rows_for
 from multilat.linalg.arrays import HOST
-from multilat.models.model import Model
 from multilat.progress import report
 
 SUFFIXES = {"onnx": (".onnx",), "pt2": (".pt2",), "torchscript": (".pt", ".ts", ".torchscript")}
@@ -29,47 +31,56 @@ class Exported:
     size: int  # in bytes, without the JSON
     inputs: dict[str, dict[str, Any]]  # each tensor's type and shape, in their order
     training_data: list[str]  # what the two files hold of it
-    agreement: Agreement
+    agreement: Agreement | None = None  # with the model, for a float export
+    comparison: Comparison | None = None  # with the float model, for INT8
 
     def as_json(self) -> dict[str, Any]:
-        paths = {"output": str(self.path), "description": str(self.description_path)}
-        return paths | {k: v for k, v in asdict(self).items() if not isinstance(v, Path)}
+        files = {"output": str(self.path), "description": str(self.description_path)}
+        facts = {key: getattr(self, key) for key in ("format", "size", "inputs", "training_data")}
+        checks = self.comparison.as_json() if self.comparison else {}
+        return files | facts | {"agreement": self.agreement and asdict(self.agreement)} | checks
 
 
 def export(
-    model: Any,
-    path: str | os.PathLike[str],
+    model: AnyModel,
+    output: str | os.PathLike[str],
     format: str | None = None,
     *,
     data: Any = None,
     int8: bool = False,
     tolerance: float | None = None,
-) -> Any:
-    """Write a fitted estimator as onnx, pt2 or torchscript, with its description in PATH.json.
+) -> Exported:
+    """Write a model as onnx, pt2 or torchscript, with its description in OUTPUT.json.
 
     The format follows the suffix unless given. The file is reloaded and compared with the model
     on `data`, or else on generated rows; if they disagree, this raises and writes nothing.
-    `int8` quantises a network, within `tolerance` on `data`. Returns what was written and found.
+    `int8` quantises a network, within `tolerance` on `data`: rows, a data set or a pair (X, y).
     """
-    if data is not None and hasattr(model, "_rows"):  # a network also takes a PyTorch Dataset
-        data = model._rows(data)
-    path, model = Path(path), _fitted(model).on(HOST)
+    path = Path(output).expanduser()
     format = choose_format(path, format, int8, tolerance)
+    check_outputs(path, file_of(model))
+    X, y = data if is_pair(data) else (data, None)
+    X, model = rows_for(model, X), fitted(model).on(HOST)
     if int8:
-        from multilat.deploy.int8.exporting import export_int8
+        from multilat.deploy.int8.exporting import export_int8, number_type
 
-        return export_int8(model, path, data, tolerance=tolerance)
+        comparison = export_int8(model, path, X, y, tolerance)
+        return _exported(path, format, Inputs(model, number_type(model)), comparison=comparison)
     report("Tracing the model")
-    graph = Graph.of(model)
-    with described_path(path, graph.inputs) as scratch, TemporaryDirectory() as folder:
+    graph, files = Graph.of(model), (path, description_path(path))
+    with atomic_paths(*files) as (scratch, beside), TemporaryDirectory() as folder:
+        beside.write_bytes(description(graph.inputs))
         run = _write_and_reload(graph, format, scratch)
-        if data is None:
-            data = trial_rows(graph.inputs, Path(folder))
-        agreement = compare(run, graph.inputs, data.X if isinstance(data, Dataset) else data)
+        X = trial_rows(graph.inputs, Path(folder)) if X is None else X
+        with numbered(X.numbers if isinstance(X, Dataset) else None):
+            agreement = compare(run, graph.inputs, X.X if isinstance(X, Dataset) else X)
         del run  # on Windows, an open file cannot be renamed
-    inputs = {t.name: {"type": t.dtype, "shape": list(t.shape)} for t in graph.inputs.declared}
-    size, held = path.stat().st_size, training_data_in(model)
-    return Exported(path, description_path(path), format, size, inputs, held, agreement)
+    return _exported(path, format, graph.inputs, agreement=agreement)
+
+
+def check_outputs(path: Path, *inputs: object) -> None:
+    check_model_output(path, *inputs)
+    check_output(description_path(path), *inputs)
 
 
 def choose_format(path: Path, format: str | None, int8: bool, tolerance: float | None) -> str:
@@ -89,15 +100,9 @@ def choose_format(path: Path, format: str | None, int8: bool, tolerance: float |
     return format
 
 
-def _fitted(model: Any) -> Model:
-    if isinstance(model, Model):
-        return model
-    if not hasattr(type(model), "model_"):
-        raise MultilatError(
-            f"A {type(model).__name__} cannot be exported. Give a fitted multilat estimator, "
-            "such as multilat.load returns."
-        )
-    return model.model_
+def _exported(path: Path, format: str, inputs: Inputs, **checks: Any) -> Exported:
+    size, held = path.stat().st_size, training_data_in(inputs.model)
+    return Exported(path, description_path(path), format, size, inputs.shapes, held, **checks)
 
 
 def _write_and_reload(graph: Graph, format: str, path: Path) -> Run:

@@ -58,7 +58,7 @@ class Graph:
 
 def _scale(model: Model, matrix: Matrix) -> Matrix:
     scaler = model.scaler
-    if isinstance(scaler, Scaler) and _suits_float32(scaler):
+    if isinstance(scaler, Scaler) and suits_float32(scaler):
         curve = scaler.curve
         if isinstance(curve, Line):
             curve = Line(curve.centre.astype(np.float32), float(curve.unit))
@@ -67,7 +67,7 @@ def _scale(model: Model, matrix: Matrix) -> Matrix:
     return scaler(matrix)
 
 
-def _suits_float32(scaler: Scaler) -> bool:
+def suits_float32(scaler: Scaler) -> bool:
     """Whether to round the values before scaling rather than after, which halves its time."""
     factors = scaler.factors
     if len(scaler.measures):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from multilat.deploy.export.blocks import (
@@ -17,8 +16,7 @@ from multilat.deploy.export.blocks import (
     sparse_tensors,
 )
 from multilat.errors import import_extra
-from multilat.features.amounts import Amounts
-from multilat.features.encoder import Encoder, _length
+from multilat.features.encoder import Encoder
 from multilat.features.inputs import as_input, is_unnamed
 from multilat.linalg.arrays import Matrix, densify, is_sparse, sparse_beside
 from multilat.linalg.traced.array import Traced
@@ -59,13 +57,17 @@ class Inputs:
 
     def description(self) -> list[dict[str, Any]]:
         """An entry for each block of columns: its tensors, and how to fill them."""
-        shapes = {t.name: {"type": t.dtype, "shape": t.shape} for t in self.declared}
+        shapes = self.shapes
         if self.is_sparse_matrix:
             return [{"tensors": shapes, "kind": "sparse", "width": self.model.encoder.width}]
         return [
             {"tensors": {t.name: shapes[t.name] for t in block.tensors}, **block.description()}
             for block in self.blocks
         ]
+
+    @property
+    def shapes(self) -> dict[str, dict[str, Any]]:
+        return {t.name: {"type": t.dtype, "shape": list(t.shape)} for t in self.declared}
 
     @property
     def column_names(self) -> list[str]:
@@ -79,11 +81,7 @@ class Inputs:
             return padded(sparse.csr_array(encoder(X)))
         if [type(block) for block in self.blocks] == [Numbers] and not encoder.date_orders:
             return [densify(encoder(X))]
-        if not isinstance(X, pl.DataFrame):
-            encoder._check_width(X.shape[1])
-            X = pl.from_numpy(densify(X), schema=list(encoder.kinds), orient="row")
-        columns = encoder._match(X)
-        columns |= {name: Amounts(**how)(columns[name]) for name, how in encoder.amounts.items()}
+        columns = encoder.columns_of(X)
         return [array for block in self.blocks for array in block.arrays(columns)]
 
 
@@ -91,21 +89,20 @@ def _blocks(encoder: Encoder, dtype: str) -> list[Block]:
     """In the order of the encoder's matrix."""
     numbers = Numbers(encoder, dtype)
     blocks: list[Block] = [numbers] if numbers.names or not encoder.kinds else []
-    blocks += [Pictures(*part) for part in _numbered(encoder.pixels)]
+    blocks += [Pictures(*part) for part in _suffixed(encoder.pixels)]
     blocks += [Categories(encoder.categories)] if encoder.categories else []
     if encoder.embeddings:
         import_extra("torch", "encoders")
         from multilat.deploy.export.networks import Embedded
 
-        length = 1.0 if encoder._is_one_image else _length(encoder.embedding_share)
         blocks += [
-            Embedded(name, embedding, length, suffix)
-            for name, embedding, suffix in _numbered(encoder.embeddings)
+            Embedded(name, embedding, encoder.embedding_length, suffix)
+            for name, embedding, suffix in _suffixed(encoder.embeddings)
         ]
-    return blocks + [Terms(*part) for part in _numbered(encoder.vocabularies)]
+    return blocks + [Terms(*part) for part in _suffixed(encoder.vocabularies)]
 
 
-def _numbered(parts: Mapping[str, Any]) -> list[tuple[str, Any, str]]:
+def _suffixed(parts: Mapping[str, Any]) -> list[tuple[str, Any, str]]:
     """The second text column's tensors are called indices_2 and values_2, and so on."""
     return [
         (name, part, f"_{number}" if number > 1 else "")

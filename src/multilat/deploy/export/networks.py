@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from multilat.deploy.export.blocks import Columns, Tensor
-from multilat.features.encoder import _items
 from multilat.features.pretrained.embedding import Embedding
 from multilat.features.pretrained.networks.base import Batch, Network
+from multilat.features.values import as_items
 from multilat.linalg.arrays import HOST, Matrix, densify
 from multilat.linalg.products import unit_rows
 from multilat.linalg.traced.array import Traced
@@ -48,7 +48,7 @@ class Embedded:
         ]
 
     def arrays(self, columns: Columns) -> list[np.ndarray]:
-        batch = self._network.prepare(_items(columns[self.column]))
+        batch = self._network.prepare(as_items(columns[self.column]))
         return [batch[name].numpy() for name in self._example]
 
     def matrix(self, *tensors: Traced) -> Matrix:

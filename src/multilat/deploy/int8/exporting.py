@@ -1,7 +1,6 @@
 """Quantise a fitted network to an ONNX file, unless that costs too much accuracy."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from multilat.atomic import atomic_paths
 from multilat.deploy.comparison import (
     BATCH_ROWS,
     Comparison,
@@ -18,15 +18,13 @@ from multilat.deploy.comparison import (
     measure_for,
     quality,
 )
-from multilat.deploy.export.description import description, training_data_in
-from multilat.deploy.export.files import description_path, write_onnx
-from multilat.deploy.export.graph import _suits_float32
-from multilat.deploy.export.inputs import Feeds, Inputs
+from multilat.deploy.export.description import description, description_path, training_data_in
+from multilat.deploy.export.graph import suits_float32
+from multilat.deploy.export.inputs import Inputs
 from multilat.deploy.export.onnx_format import runner, to_onnx
 from multilat.deploy.given_rows import GivenRows
 from multilat.deploy.int8.network import float_layers, with_integer_layers
-from multilat.errors import MultilatError
-from multilat.features.finite import check_finite
+from multilat.errors import MultilatError, among, numbered
 from multilat.features.inputs import Input
 from multilat.features.scaler import Scaler
 from multilat.jobs.training_rows import find_training_rows
@@ -54,30 +52,27 @@ class OnnxFile:
     @classmethod
     def in_int8(cls, model: Model, X: Input) -> "OnnxFile":
         """The rows X fix the range of each layer's inputs."""
-        numbers = _some_of(np.arange(X.shape[0]), _GRID_ROWS)
-        encoded = model.encoder(X[numbers])
-        check_finite(encoded, model.encoder, model.scaler.allows_missing, numbers)
+        with among(some := _some_of(np.arange(X.shape[0]), _GRID_ROWS)):
+            encoded = model.encode(X[some])
         return cls(model, to_onnx(with_integer_layers(model, encoded), number_type(model)))
 
     @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.model, number_type(self.model))
+
+    @cached_property
     def runnable(self) -> Runnable:
-        inputs = Inputs(self.model, number_type(self.model))
-        run: Callable[[Feeds], Any] = runner(self.proto)
-        return Runnable(self.proto.ByteSize() + len(description(inputs)), inputs.tensors, run)
+        size = self.proto.ByteSize() + len(description(self.inputs))
+        return Runnable(size, self.inputs.tensors, runner(self.proto))
 
     def chosen_labels(self, X: Input) -> sparse.csr_array:
         encode, answer = self.runnable.encode, self.runnable.answer
         blocks = row_blocks(X.shape[0], 1, BATCH_ROWS)
         return stack_rows([sparse.csr_array(answer(encode(X[rows]))[1]) for rows in blocks])
 
-    def write(self, path: Path) -> list[str]:
-        write_onnx(self.proto, self.model, path, number_type(self.model))
-        return [str(path), str(description_path(path))]
-
-    @property
-    def inputs(self) -> dict[str, dict[str, Any]]:
-        declared = Inputs(self.model, number_type(self.model)).declared
-        return {t.name: {"type": t.dtype, "shape": list(t.shape)} for t in declared}
+    def write(self, path: Path, description_at: Path) -> None:
+        path.write_bytes(self.proto.SerializeToString())
+        description_at.write_bytes(description(self.inputs))
 
     @property
     def notes(self) -> list[str]:
@@ -101,12 +96,15 @@ def export_int8(
         )
     rows = GivenRows.of(model, X, y)
     report("Quantising")
-    quantised = OnnxFile.in_int8(model, _enough(rows).X)
+    with numbered(rows.numbers):
+        quantised = OnnxFile.in_int8(model, _enough(rows).X)
     comparison = compare_with_float(quantised, rows, tolerance)
     comparison.check("Fit with --set int8=true, or use distill --int8")
-    files = quantised.write(Path(output))
+    files = [os.fspath(output), str(description_path(Path(output)))]
+    with atomic_paths(*files) as scratches:
+        quantised.write(*scratches)
     notes = [*rows.notes, *quantised.notes]
-    return replace(comparison, files=files, notes=notes, inputs=quantised.inputs)
+    return replace(comparison, files=files, notes=notes, inputs=quantised.inputs.shapes)
 
 
 def compare_with_float(quantised: OnnxFile, rows: GivenRows, tolerance: float) -> Comparison:
@@ -116,8 +114,10 @@ def compare_with_float(quantised: OnnxFile, rows: GivenRows, tolerance: float) -
     rows = rows.take(_some_of(labelled if has_labels else np.arange(len(rows)), _JUDGED_ROWS))
     report("Comparing")
     measure = measure_for(model)
-    truth = rows.truth if has_labels else model.top_probabilities(rows.X, 100)
-    before, after = (quality(measure, truth, m.chosen_labels(rows.X)) for m in (model, quantised))
+    with numbered(rows.numbers):
+        truth = rows.truth if has_labels else model.top_probabilities(rows.X, 100)
+        before = quality(measure, truth, model.chosen_labels(rows.X))
+    after = quality(measure, truth, quantised.chosen_labels(rows.X))
     stages = [
         OnnxFile.in_float(model).runnable.measured("float", rows.X, before),
         quantised.runnable.measured("int8", rows.X, after),
@@ -134,7 +134,7 @@ def compare_with_float(quantised: OnnxFile, rows: GivenRows, tolerance: float) -
 def number_type(model: Model) -> str:
     """float32 is quicker, but dates and ranks need all of a value's digits."""
     scaler = model.scaler
-    suits = isinstance(scaler, Scaler) and _suits_float32(scaler)
+    suits = isinstance(scaler, Scaler) and suits_float32(scaler)
     return "float32" if suits and not model.encoder.date_orders else "float64"
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from pydantic_core import to_json
 
-from multilat.decoding.decisions import best_of_rows
+from multilat.decoding.decisions import best_first, best_of_rows
 from multilat.decoding.scores import Scores
 from multilat.deploy.server.limits import Refusal
 from multilat.deploy.server.questions import Question, QuestionReader
@@ -43,8 +43,6 @@ class Answerer:
         self._names = np.array(as_written(model.labels.names), dtype=object)
         self._reader = QuestionReader(self.schema, len(self._names), max_rows)
         self._count_batch = count_batch
-        rule = model.decision.rule
-        self._is_top_k = bool(rule.min_labels) and rule.min_labels == rule.max_labels
 
     def warm_up(self) -> None:
         """Lay out the model and load its encoders, so that a fault shows before any request."""
@@ -128,19 +126,14 @@ class Answerer:
             raise Refusal(422, "Some value is too large for this model to score.", "rows")
         chosen = self._model.choose(scores)
         labels = chosen.indices
-        if self._is_top_k:
-            labels = _best_first(chances, labels.reshape(len(chances), -1)).ravel()
+        if self._model.decision.rule.top_k:
+            labels = best_first(chances, labels.reshape(len(chances), -1)).ravel()
         names = self._names[labels].tolist()
         lists = [names[start:stop] for start, stop in pairwise(chosen.indptr.tolist())]
         kept = best_of_rows(chances, max(top, 1)).nonzero()[1].reshape(len(chances), -1)
-        places = _best_first(chances, kept)
+        places = best_first(chances, kept)
         values = _rounded(np.take_along_axis(chances, places, 1))
         return list(zip(lists, places, values, strict=True))
-
-
-def _best_first(chances: np.ndarray, places: np.ndarray) -> np.ndarray:
-    order = np.argsort(-np.take_along_axis(chances, places, 1), axis=1, kind="stable")
-    return np.take_along_axis(places, order, 1)
 
 
 def _rounded(chances: np.ndarray) -> np.ndarray:

@@ -1,24 +1,18 @@
 """A model as an ASGI app."""
 
-import os
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from multilat.deploy.server.access import find_key
 from multilat.deploy.server.limits import Limits
 from multilat.errors import MultilatError, import_extra
-from multilat.models.file import read_model
-from multilat.models.model import Model
+from multilat.jobs.given_models import AnyModel, fitted
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from multilat.estimators.base import Classifier
-
-Servable: TypeAlias = "Classifier | Model | str | os.PathLike[str]"
-
 
 def make_app(
-    model: Servable,
+    model: AnyModel,
     *,
     api_key: str | None = None,
     check_callers: bool = True,
@@ -44,16 +38,4 @@ def make_app(
         raise MultilatError("With check_callers=False no key is checked. Leave out one of the two.")
     limits = Limits(max_rows, max_bytes, max_waiting)
     key = find_key(api_key) if check_callers else None
-    return build_app(_opened(model), key, check_callers, limits)
-
-
-def _opened(model: Servable) -> Model:
-    if isinstance(model, str | os.PathLike):
-        return read_model(model)
-    if isinstance(model, Model):
-        return model
-    if not hasattr(type(model), "model_"):
-        raise MultilatError(
-            f"A {type(model).__name__} cannot be served. Give a multilat estimator or a model file."
-        )
-    return model.model_
+    return build_app(fitted(model), key, check_callers, limits)

@@ -1,9 +1,8 @@
 """How much the server takes on, and the error by which it declines the rest."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
-from multilat.errors import MultilatError
+from multilat.estimators.checks import check_count
 
 SCORES_PER_ROW = 1000  # unless the request gives "top"
 SCORES_PER_REPLY = 1_000_000
@@ -30,8 +29,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not (isinstance(value, Integral) and int(value) >= 1):
-                raise MultilatError(f"{name}={value!r} must be a whole number of at least 1.")
+            check_count(name, value)
 
 
 class Refusal(Exception):

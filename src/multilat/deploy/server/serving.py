@@ -7,13 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 from multilat.deploy.server.access import KEY_VARIABLE, find_key, is_loopback
-from multilat.deploy.server.app import Servable, make_app
+from multilat.deploy.server.app import make_app
 from multilat.deploy.server.limits import Limits
 from multilat.errors import MultilatError, import_extra
+from multilat.jobs.given_models import AnyModel
 
 
 def serve(
-    model: Servable,
+    model: AnyModel,
     host: str = "127.0.0.1",
     port: int = 8000,
     *,

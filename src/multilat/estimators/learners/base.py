@@ -12,7 +12,7 @@ from scipy import sparse
 
 from multilat.data.dataset import Dataset
 from multilat.decoding.rules import Rule
-from multilat.decoding.thresholds import tune_decision
+from multilat.decoding.thresholds import decision_for
 from multilat.errors import MultilatError, numbered
 from multilat.estimators.checks import check_count
 from multilat.features.inputs import is_unnamed
@@ -51,7 +51,7 @@ class Learner:
     def _fit(self, training: Training) -> Fit:
         raise NotImplementedError
 
-    def _rows(self, X: Any) -> Any:
+    def plain_rows(self, X: Any) -> Any:
         """The rows to predict, for an estimator that accepts more forms of them."""
         return X
 
@@ -67,6 +67,10 @@ class Learner:
         """
         self._check_settings()
         return self._fit_with(self._fit, X, y, sample_weight, scheduler)
+
+    def fit_prepared(self, training: Training) -> Fit:
+        """Run the recipe alone, on rows that are encoded already. The estimator is unchanged."""
+        return self._fit(training)
 
     def _fit_with(
         self,
@@ -87,7 +91,7 @@ class Learner:
         with (
             open_source(X, y, sample_weight, scheduler) as (source, layout),
             threads_within(budget),
-            numbered(X.row_numbers if isinstance(X, Dataset) else None),
+            numbered(X.numbers if isinstance(X, Dataset) else None),
         ):
             training = Training.prepare(
                 source, kinds, budget, self.device, self._allows_missing, self.encoder
@@ -101,7 +105,7 @@ class Learner:
         run = {"seconds": seconds, "device": self.device}
         self._model = Model(
             type(self).__name__.replace("Learner", "Classifier"),  # what `load` opens it as
-            self._plain_settings(),
+            self.plain_settings(),
             {"rows": sample.seen, **encoder.summary, **fit.summary},
             layout and training.describe(layout),
             labels,
@@ -109,14 +113,7 @@ class Learner:
             fit.scaler,
             fit.regression,
             fit.readout,
-            tune_decision(
-                rule,
-                fit.held_out,
-                len(labels.names),
-                labels.exclusive,
-                fit.cardinality_cut,
-                labels.names,
-            ),
+            decision_for(rule, fit.held_out, labels, fit.cardinality_cut),
             fit.cardinality_cut,
             Diagnostics(fit.held_out, fit.details, run, seen),
         )
@@ -125,22 +122,22 @@ class Learner:
 
     def predict(self, X: Any) -> Any:
         """Labels in the form that y had: classes, a 0/1 matrix or lists of names."""
-        model, X = self.model_, self._rows(X)
+        model, X = self.model_, self.plain_rows(X)
         return cluster.predict(model, X) if cluster.is_dask(X) else model.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """One (rows, labels) array, in the order of `classes_`."""
-        model, X = self.model_, self._rows(X)
+        model, X = self.model_, self.plain_rows(X)
         return cluster.probabilities(model, X) if cluster.is_dask(X) else model.probabilities(X)
 
     def predict_top_k(self, X: Any, k: int = 5) -> sparse.csr_array:
         """Each row's k largest probabilities, without ever holding them all."""
         check_count("k", k)
-        return self.model_.top_probabilities(self._rows(X), k)
+        return self.model_.top_probabilities(self.plain_rows(X), k)
 
     def uncertainty(self, X: Any) -> np.ndarray:
         """One number per row: near 0 where the model is sure."""
-        return self.model_.uncertainty(self._rows(X))
+        return self.model_.uncertainty(self.plain_rows(X))
 
     def save(
         self, path: str | os.PathLike[str], diagnostics: bool = True, bundle: bool = False
@@ -231,8 +228,8 @@ class Learner:
     def _rule(self) -> Rule:
         return Rule.parse(self.threshold, self.min_labels, self.max_labels, self.top_k)
 
-    def _plain_settings(self) -> dict[str, Any]:
-        """The device is left out, so that a saved model opens anywhere."""
+    def plain_settings(self) -> dict[str, Any]:
+        """The settings to save. The device is left out, so that the model opens anywhere."""
         settings = self.get_params() | {
             "column_kinds": self.column_kinds and dict(self.column_kinds),
             "encoder": self.encoder and os.fspath(self.encoder),

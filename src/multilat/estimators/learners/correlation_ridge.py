@@ -58,5 +58,5 @@ class CorrelationRidgeLearner(Learner):
         is_name = isinstance(self.correlation, str)
         return self.correlation if is_name else np.asarray(self.correlation, dtype=np.float64)
 
-    def _plain_settings(self) -> dict[str, Any]:
-        return super()._plain_settings() | {"correlation": self._correlation()}
+    def plain_settings(self) -> dict[str, Any]:
+        return super().plain_settings() | {"correlation": self._correlation()}

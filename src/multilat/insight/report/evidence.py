@@ -8,13 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from multilat.data.dataset import Dataset
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, among, numbered
 from multilat.evaluation.scores import Scores, stack, widen
-from multilat.jobs.new_rows import as_written, score_blocks
-from multilat.jobs.scoring import true_labels
+from multilat.jobs.new_rows import score_blocks
+from multilat.jobs.scoring import label_places, labels_and_scores, true_labels
 from multilat.jobs.training_rows import find_training_rows
 from multilat.labels.held_out import HeldOut
-from multilat.linalg.arrays import stack_rows
 from multilat.models.estimate import decided, has_estimate
 from multilat.models.model import Model
 from multilat.progress import report
@@ -57,8 +56,7 @@ def held_out_evidence(model: Model) -> Evidence:
 def evidence_from(model: Model, data: Iterable[Dataset]) -> Evidence:
     """Training rows get their held-out scores, and others are predicted. `data` is read twice."""
     report("Looking for training rows")
-    known, places = model.labels.names.tolist(), as_written(model.labels.names)
-    columns = {name: place for place, name in enumerate(places)}
+    known, columns = model.labels.names.tolist(), label_places(model)
     truths, found = [], []
     for block in data:
         truths.append(true_labels(block.y, model.labels, columns))
@@ -100,7 +98,7 @@ def evidence_from(model: Model, data: Iterable[Dataset]) -> Evidence:
 
 def _source(model: Model, **facts: Any) -> dict[str, Any]:
     held = _held(model) if facts["held_out"] else None
-    run = model.diagnostics.run if model.diagnostics and held else {}
+    run = model.run if held else {}
     return {
         **dict.fromkeys(("held_out", "new", "left_out", "repeats"), 0),
         "weighted": False,
@@ -132,7 +130,7 @@ def _is_training_data(model: Model, truth: sparse.csr_array, places: np.ndarray 
 
 def _repeats_by_chance(model: Model) -> float:
     """New rows repeat training rows about as often as those repeat each other. That is no leak."""
-    if model.diagnostics is None or (seen := model.diagnostics.seen) is None:
+    if (seen := model.seen) is None:
         return 0.0
     _, copies = np.unique(seen.fingerprints, return_counts=True)
     return min(_CHANCE_SHARE + 2 * copies[copies > 1].sum() / copies.sum(), 0.5)
@@ -144,8 +142,8 @@ def _recalled(
     """Held-out scores and decisions, against the labels that the rows have now."""
     assert model.diagnostics is not None
     count = len(_held(model).rows)
-    numbered = replace(_held(model), rows=np.arange(count), weights=np.ones(count))
-    model = replace(model, diagnostics=replace(model.diagnostics, held_out=numbered))
+    in_order = replace(_held(model), rows=np.arange(count), weights=np.ones(count))
+    model = replace(model, diagnostics=replace(model.diagnostics, held_out=in_order))
     for part, chosen in decided(model):
         inside = np.isin(places, part.rows)
         at, own = np.searchsorted(part.rows, places[inside]), rows[inside]
@@ -164,7 +162,7 @@ def _predicted(
                 continue
             report(f"Scoring from row {first + 1:,}", first / len(wanted))
             X = block.X[part] if len(kept) == part.stop - part.start else block.X[part][kept]
-            outcomes = model.map_scores(X, lambda s: (model.choose(s), s.probabilities), first)
-            chosen, scores = (stack_rows(list(parts)) for parts in zip(*outcomes, strict=True))
+            with numbered(block.row_numbers), among(part.start + kept):
+                chosen, scores = labels_and_scores(model, X)
             yield Scored(first + kept, truth[first + kept], widen(chosen, truth.shape[1]), scores)
         start += len(block)

@@ -7,60 +7,57 @@ from typing import Any
 
 import numpy as np
 
-from multilat.atomic import atomic_path, check_writable
+from multilat.atomic import atomic_path
 from multilat.data.dataset import Dataset
 from multilat.data.layout import Layout
+from multilat.data.outputs import check_output
 from multilat.data.shards import Shards
 from multilat.errors import MultilatError
 from multilat.evaluation.alignment import align
-from multilat.features.inputs import as_input
+from multilat.features.inputs import as_input, check_paired
 from multilat.insight.advice.advising import built_in_advice
 from multilat.insight.report.evidence import evidence_from, held_out_evidence
 from multilat.insight.report.figures import figures_of
 from multilat.insight.report.page import GENERATOR, render, templates
+from multilat.jobs.given_models import AnyModel, file_of, fitted, is_pair, rows_for
 from multilat.jobs.new_rows import open_for
 from multilat.labels.forms import LabelSpace
 from multilat.linalg.cores import cores
-from multilat.models.file import read_model
 from multilat.models.model import Model
 
 USUAL_PATH = Path("report.html")
 
 
 def report(
-    model: Any, data: Any = None, path: str | os.PathLike[str] | None = USUAL_PATH, **reading: Any
+    model: AnyModel,
+    data: Any = None,
+    output: str | os.PathLike[str] | None = USUAL_PATH,
+    **reading: Any,
 ) -> dict[str, Any]:
     """Write a page about a fitted estimator or a model file, and return its figures.
 
     Without `data` it judges the held-out scores. `data` is labelled rows: a file, what
     `read_dataset` returns, or a pair (X, y). Training rows among them get their held-out scores,
     and the others are predicted. `reading` holds settings of `read_dataset`, for a file. With
-    `path=None`, no page is written.
+    `output=None`, no page is written.
     """
-    model_file = Path(model) if isinstance(model, str | os.PathLike) else None
-    if not (model_file or hasattr(type(model), "model_")):
-        raise MultilatError("Give a fitted multilat estimator, or the path of a model file.")
-    output = None if path is None else check_page(path, model_file, data)
-    fitted = read_model(model_file) if model_file else model.model_
-    if isinstance(data, tuple) and data and not model_file:
-        data = (model._rows(data[0]), *data[1:])  # a user's own network takes more forms of X
-    return write_report(fitted, model_file, data, output, reading)
+    model_file = file_of(model)
+    page = None if output is None else check_page(output, model_file, data)
+    if is_pair(data):
+        data = rows_for(model, data[0]), data[1]
+    return write_report(fitted(model), model_file, data, page, reading)
 
 
 def check_page(path: str | os.PathLike[str], *inputs: Any) -> Path:
     """Refuse, before any work is spent, a page that cannot be written or would destroy a file."""
     output = Path(path).expanduser()
-    check_writable(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise MultilatError(f"Cannot write a page to {output}. Give a name that ends in .html.")
-    if output.exists():
-        files = [Path(file).expanduser() for file in inputs if isinstance(file, str | os.PathLike)]
-        if any(file.exists() and file.samefile(output) for file in files):
-            raise MultilatError(f"Cannot write {output}: it is also an input. Choose another path.")
-        if path is USUAL_PATH and not _is_report(output):
-            raise MultilatError(
-                f"{output} exists, and is not a report of multilat's. Name the page to write."
-            )
+    check_output(output, *inputs)
+    if path is USUAL_PATH and output.exists() and not _is_report(output):
+        raise MultilatError(
+            f"{output} exists, and is not a report of multilat's. Name the page to write."
+        )
     templates()
     return output
 
@@ -95,14 +92,12 @@ def _blocks_of(model: Model, data: Any, reading: dict[str, Any]) -> Iterable[Dat
         return data
     if isinstance(data, Dataset):
         return [data]
-    if not (isinstance(data, tuple) and len(data) == 2):
+    if not is_pair(data):
         raise MultilatError("Give the data as a file, a Dataset, or a pair (X, y).")
     X, labels = as_input(data[0]), align(data[1], None, None, model.labels.names)
-    if X.shape[0] != labels.truth.shape[0] or not X.shape[0]:
-        raise MultilatError(
-            f"X has {X.shape[0]:,} rows and y has {labels.truth.shape[0]:,}. "
-            "Give the same rows, and at least one."
-        )
+    check_paired(X, labels.truth)
+    if not X.shape[0]:
+        raise MultilatError("There are no rows to report on. Give some, or leave the data out.")
     lists = LabelSpace(np.array(labels.names, dtype=object), "lists").as_lists(labels.truth)
     y = list(map(set, lists))  # equally long lists of numbers would pass for a matrix
     return [Dataset(X, y, [], None, Layout({}, X.shape[1]))]
