@@ -2,6 +2,8 @@
 
 multilat export sales.multilat -o sales.onnx
 python onnx_table.py sales.onnx new.csv
+
+It takes plain numbers and ISO dates. For "$1,200" or "31/01/2024", change `number` or `days`.
 """
 
 import csv
@@ -16,7 +18,8 @@ import onnxruntime
 
 
 def number(cell):
-    return float({"": "nan", "true": 1, "false": 0}.get(cell.lower(), cell))
+    words = {"": "nan", "n/a": "nan", "true": 1, "yes": 1, "false": 0, "no": 0}
+    return float(words.get(cell.strip().lower(), cell))
 
 
 def days(cell):

@@ -10,7 +10,7 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.metrics import precision_recall_fscore_support
 
-from multilat import AutoClassifier, NeuralClassifier
+from multilat import AutoClassifier, NeuralClassifier, load
 from multilat.jobs.curves import curves_of
 from tests.examples import numbers
 
@@ -25,6 +25,12 @@ def test_a_network_is_fitted_saved_and_evaluated(run):
     assert fitted["metrics"]["micro_f1"] > 0.85
     assert run("evaluate", "model", "test.csv", "--json").json["metrics"] == fitted["metrics"]
     assert Path("run").exists()
+
+
+def test_none_is_a_word_where_it_is_one_of_a_settings_choices(run):
+    options = ["--method", "neural", "--epochs", 1, "--set", "scaling=none"]
+    run("fit", "train.csv", *options, "--set", "dropout=none", "-o", "model")
+    assert (load("model").scaling, load("model").dropout) == ("none", None)
 
 
 def test_the_tutorial_prints_its_loss_and_test_accuracy_as_it_goes(run):

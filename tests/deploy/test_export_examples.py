@@ -33,7 +33,8 @@ def test_the_table_example(tmp_path):
     model = AutoClassifier().fit(X.drop("note"), as_lists(Y))
     new = table(20, seed=1)[0].drop("note")
     new[0, "price"], new[1, "sold"], new[2, "colour"], new[3, "colour"] = None, None, "x", " RED"
-    new.write_csv(tmp_path / "new.csv")
+    written = new.with_columns(new["is_new"].replace_strict({True: "Yes", False: "no"}))
+    written.write_csv(tmp_path / "new.csv")
     path = exported(model, tmp_path).path
     assert_example_agrees("onnx_table.py", model, new, path, tmp_path / "new.csv")
 

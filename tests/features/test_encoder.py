@@ -124,3 +124,8 @@ def test_the_same_time_on_any_day_gives_exactly_the_same_numbers():
     days = [f"{year}-03-0{day}T07:00" for year in (1999, 2024) for day in range(1, 9)]
     time_of_day = encoded(pl.DataFrame({"at": days}), at="date")[:, [3, 6]]
     assert len(np.unique(time_of_day, axis=0)) == 1
+
+
+def test_a_wide_array_of_objects_keeps_its_shape():
+    cells = np.random.default_rng(0).choice(["YES", "NO"], (4, 2500)).astype(object)
+    assert_array_equal(as_input(cells).to_numpy(), cells)
