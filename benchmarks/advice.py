@@ -6,9 +6,12 @@ The advisor sees only the training rows.
 import os
 import tempfile
 
+import polars as pl
+
 from benchmarks.datasets import public
 from benchmarks.harness import Targets, chosen, timed
 from multilat import AutoClassifier, NeuralClassifier, advise, evaluate
+from multilat.insight.advice.records import spelled
 
 POORLY_SET = {"learning_rate": 0.0001, "epochs": 3}
 CASES = {
@@ -31,18 +34,19 @@ def check(targets, title, task, model, goal):
     def on_test(estimator):
         return evaluate(task.Y_test, estimator.predict(task.X_test))[goal]
 
-    before = on_test(model.fit(task.X, task.Y))
-    advice, seconds = timed(lambda: advise(model, goal, data=(task.X, task.Y)), runs=1)
-    found = max(attempt.gain for attempt in advice.trial.attempts if attempt.gain is not None)
+    data = task.X, pl.DataFrame(task.Y, schema=task.names, orient="row")
+    before = on_test(model.fit(*data))
+    advice, seconds = timed(lambda: advise(model, goal, data=data), runs=1)
+    found = max((one for one in advice.trial.attempts if not one.error), key=lambda one: one.gain)
     gain = on_test(advice.best) - before if advice.best else 0
     targets.figure(f"{title}: test {goal} before advice", before)
-    targets.figure(f"{title}: largest gain over the folds", found)
+    targets.figure(f"{title}: largest gain over the folds", found.gain)
+    targets.figure(f"{title}: the least that noise would not explain", found.needed)
     targets.at_least(f"{title}: test gain of the saved winner, 0 if none", gain, LEAST_GAIN)
     targets.figure(f"{title}: seconds to try the suggestions", seconds)
-    if not advice.best:
-        for rule in (one.changes for one in advice.suggestions if one.gain is not None):
-            gain = on_test(model.set_params(**rule)) - before
-            targets.figure(f"{title}: test gain of the suggested thresholds, unconfirmed", gain)
+    if not advice.best and "method" not in found.changes:
+        gain = on_test(model.set_params(**found.changes).fit(*data)) - before
+        targets.figure(f"{title}: test gain of {spelled(found.changes)}, unconfirmed", gain)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class Task:
     Y: np.ndarray
     X_test: Any
     Y_test: np.ndarray
+    names: list | None = None  # of the labels, in column order
 
 
 def public(name, folder=None):
@@ -45,7 +46,7 @@ def public(name, folder=None):
             return np.asarray(y).astype(int)
         return reorder_labels(matrix, space.names.tolist(), names).toarray().astype(np.int8)
 
-    return Task(rows(train.X), labels(train.y), rows(test.X), labels(test.y))
+    return Task(rows(train.X), labels(train.y), rows(test.X), labels(test.y), names)
 
 
 def nonlinear(rows, seed, features=100, labels=100):

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -209,3 +211,13 @@ def test_mistakes_are_explained():
         advise(model, output="new.multilat")
     with pytest.raises(MultilatError, match="--llm"):
         advise(model, base_url="http://127.0.0.1/v1")
+
+
+def test_built_in_advice_for_a_closed_form_model_imports_no_scikit_learn(tmp_path):
+    AutoClassifier().fit(*long_tail(100)).save(tmp_path / "m.multilat")
+    code = (
+        "import sys; from multilat.models.file import read_model; "
+        "from multilat.insight.advice.advising import built_in_advice; "
+        "built_in_advice(read_model(sys.argv[1])); assert 'sklearn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "m.multilat"], check=True)

@@ -1,21 +1,32 @@
 import json
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
-from multilat import AutoClassifier, MLMClassifier, MultilatError, NeuralClassifier, advise, load
+from multilat import (
+    AutoClassifier,
+    MLMClassifier,
+    MultilatError,
+    NeuralClassifier,
+    advise,
+    evaluate,
+    load,
+)
 from multilat.estimators.learners.base import Learner
 from multilat.evaluation.cross_validation import cross_validate
 from multilat.features.pretrained import pinning
-from multilat.insight.advice import requirements, rules
+from multilat.insight.advice import requirements, rules, trying
 from multilat.insight.advice.case import Case
+from multilat.insight.advice.fold_scores import over_folds
 from multilat.insight.advice.rows import Rows
 from multilat.insight.advice.trying import try_changes
 from multilat.insight.advice.verdicts import judge
 from multilat.jobs.origin import Origin
+from multilat.jobs.separation import Separation
 from multilat.models.file import read_model, write_model
 from tests import tiny_encoders
 from tests.examples import numbers, texts
@@ -89,7 +100,7 @@ def test_nothing_is_saved_when_nothing_is_better():
     assert list(Path().glob("*.multilat")) == [Path("m.multilat")]
 
 
-@pytest.mark.parametrize("goal", ["macro_f1", "hamming_loss", "lrap"])
+@pytest.mark.parametrize("goal", ["micro_f1", "hamming_loss", "lrap"])
 def test_scores_equal_plain_cross_validation_and_rules_share_fits(goal, fits):
     X, Y = long_tail(150)
     lists = [[f"t{label}" for label in np.flatnonzero(row)] for row in Y]
@@ -105,6 +116,65 @@ def test_scores_equal_plain_cross_validation_and_rules_share_fits(goal, fits):
     for attempt, scores in zip(trial.attempts, plain[1:], strict=False):
         gains = (scores - plain[0]) * (-1 if goal == "hamming_loss" else 1)
         assert (attempt.gain, attempt.spread) == pytest.approx((gains.mean(), gains.std(ddof=1)))
+
+
+@pytest.mark.parametrize("form", ["lists", "classes"])
+def test_macro_f1_is_that_of_all_the_folds_predictions_together(form):
+    X, Y = long_tail(150)
+    lists = [[f"t{label}" for label in np.flatnonzero(row)] for row in Y]
+    lists[0].append("only once")
+    y = lists if form == "lists" else [(row or ["none"])[-1] for row in lists]
+    model = MLMClassifier().fit(X, y)
+    trial = trial_of(model, (X, y), "macro_f1", {"references": 9})
+    rows = Rows.of((X, y), Case.of(model.model_, None), Origin())
+
+    def pooled(**settings):
+        true, given = [], []
+        for train, test in Separation(rows.dataset, None, None).folds(5):
+            true += [y[row] for row in test]
+            fitted = MLMClassifier(**settings).fit(X[train], [y[row] for row in train])
+            given += list(fitted.predict(X[test]))
+        return evaluate(true, given)["macro_f1"]
+
+    assert trial.score == pytest.approx(pooled())
+    assert trial.attempts[0].gain == pytest.approx(pooled(references=9) - trial.score)
+
+
+@pytest.mark.parametrize(("recall", "least", "most"), [(0.5, 0, 0.07), (0.9, 0.9, 1)])
+def test_noise_seldom_wins_in_macro_f1_with_rare_labels_and_a_real_gain_does(recall, least, most):
+    random, shape = np.random.default_rng(0), (5, 10, 40)
+
+    def scores(true, recall):
+        hits = random.binomial(true, recall)
+        blocks = np.stack([hits, true + hits + random.poisson(0.02, shape)], axis=2)
+        whole = blocks.sum(axis=1, keepdims=True)
+        return over_folds(np.hstack([whole, whole - blocks]), "macro_f1", exclusive=False)
+
+    def has_winner():
+        true = random.poisson(2 / np.arange(1, 41), shape)
+        current = scores(true, 0.5)
+        attempts = (judge({}, "macro_f1", scores(true, recall), current, 3) for _ in range(3))
+        return any(attempt.verdict == "better" for attempt in attempts)
+
+    assert least <= np.mean([has_winner() for _ in range(300)]) <= most
+
+
+def test_a_pair_wins_though_neither_part_is_clearly_better_alone(monkeypatch):
+    noise = np.array([[-2], [-1], [0], [1], [2]]) * np.ones(11)
+    folds = count()
+
+    def scored(model, rules, *_):
+        fold, is_refit = next(folds) % 5, model.settings["references"] == 9
+        parts = np.array([[is_refit + (rule.level == 0.7)] for rule in rules])
+        return 1.5 * parts + (parts > 0) * noise[fold]
+
+    monkeypatch.setattr(trying, "score_fold", scored)
+    X, Y = numbers(60)
+    model, candidates = MLMClassifier().fit(X, Y), [{"references": 9}, {"threshold": 0.7}]
+    refit, rule, pair = trial_of(model, (X, Y), "micro_f1", *candidates).attempts
+    assert [refit.verdict, rule.verdict, pair.verdict] == ["within noise", "within noise", "better"]
+    assert pair.needed == pytest.approx(refit.needed)
+    assert refit.needed > rule.needed
 
 
 @pytest.mark.parametrize("threshold", [0.6, 0.9])

@@ -10,6 +10,8 @@ class AutoClassifier(AutoLearner, Classifier):
     Args:
         effort: "fast", "balanced" or "best".
         route: "auto", or one of "exact", "landmarks" and "iterative" to force it.
+        label_names: Count a label's own name in a text as evidence for it. This helps labels
+            with few examples, and makes the model depend on what they are called.
         threshold: "micro_f1", "macro_f1", "samples_f1", "cardinality", a number, or a wanted
             level such as "precision=0.95" or "recall=0.9". This and the next three can be changed
             after fitting.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 
+from multilat.errors import MultilatError
 from multilat.estimators.checks import check_choice
 from multilat.estimators.learners.base import Learner
 from multilat.features.pretrained.choosing import EncoderName
@@ -19,6 +20,7 @@ class AutoLearner(Learner):
     _: KW_ONLY
     effort: str = "balanced"
     route: str = "auto"
+    label_names: bool = False
     threshold: str | float = "micro_f1"
     min_labels: int | None = None
     max_labels: int | None = None
@@ -31,6 +33,8 @@ class AutoLearner(Learner):
     def _check_settings(self) -> None:
         check_choice("effort", self.effort, EFFORTS)
         check_choice("route", self.route, ("auto", *ROUTES))
+        if self.label_names not in (False, True):
+            raise MultilatError(f"label_names={self.label_names!r} must be true or false.")
 
     def _fit(self, training: Training) -> Fit:
-        return fit_auto(training, EFFORTS[self.effort], self.route)
+        return fit_auto(training, EFFORTS[self.effort], self.route, self.label_names)

@@ -10,6 +10,7 @@ from multilat.decoding.rules import F1_GOALS
 from multilat.insight.advice.case import Case
 from multilat.insight.advice.goals import DECIDED
 from multilat.insight.advice.setups import METHODS
+from multilat.models.auto.label_names import can_read_names
 from multilat.models.auto.plan import EFFORTS, ROUTES
 from multilat.neural.settings import Settings
 
@@ -126,6 +127,8 @@ def allowed_settings(case: Case) -> dict[str, Range]:
     allowed: dict[str, Range] = dict(_LOOP)
     if not setup.has_own_module:
         allowed = {"method": Choice(METHODS), **_TUNABLE[setup.family]}
+    if setup.family == "auto" and can_read_names(case.model.encoder, case.model.labels.names):
+        allowed["label_names"] = Switch()
     if found.exclusive:
         allowed.pop("positive_weight", None)
         if "loss" in allowed:

@@ -31,7 +31,7 @@ def score_fold(
     """The goal on all the rows, and then without each block of them in turn, for a jackknife.
 
     `truth` is in the columns of `space`, of which the model may know only some.
-    Shape: (rules, 1 + BLOCKS).
+    Shape: (rules, 1 + BLOCKS). Macro-F1 has two more axes, as it is left to `over_folds`.
     """
     rows, known = truth.shape[0], model.labels.names.tolist()
     identity = sparse.eye_array(len(known), format="csr", dtype=np.float32)
@@ -42,7 +42,7 @@ def score_fold(
         *(np.flatnonzero((block != one) | (rows == 1)) for one in range(BLOCKS)),
     ]
 
-    def scores_of(role: str, blocks: Sequence[Any]) -> list[float]:
+    def scores_of(role: str, blocks: Sequence[Any]) -> list[Any]:
         table = stack_rows(list(blocks)) @ placing
         return [_metric(goal, space, truth[some], **{role: table[some]}) for some in kept]
 
@@ -57,7 +57,35 @@ def score_fold(
     return np.array([scores_of("scores", scored)] * len(rules))
 
 
-def _metric(goal: str, space: LabelSpace, truth: sparse.csr_array, **outcome: Any) -> float:
+def over_folds(folds: Sequence[np.ndarray], goal: str, exclusive: bool) -> np.ndarray:
+    """One rule's results from `score_fold`, as scores whose mean over the folds is the estimate.
+
+    A fold may hold no row of a rare label, which then scores 0 there whatever the model does. So
+    macro-F1 comes from all the folds' counts together. Each entry is then a jackknife pseudo-value:
+    it scatters as a fold's own score would if the estimate were a plain mean.
+    Shape: (folds, 1 + BLOCKS).
+    """
+    results = np.array(folds)
+    if goal != "macro_f1":
+        return results
+
+    def macro_f1(counts: np.ndarray) -> np.ndarray:
+        hits, sizes = np.moveaxis(counts, -2, 0)
+        counted = (sizes > 0) | (not exclusive)
+        return np.mean(2 * hits / np.maximum(sizes, 1), axis=-1, where=counted)
+
+    count, total = len(results), results[:, 0].sum(axis=0)
+    others = total - results[:, 0]
+    pooled, without_fold = macro_f1(total), macro_f1(others)
+    without_block = macro_f1(others[:, None] + results[:, 1:])
+    by_fold = (count - 1) * (without_fold.mean() - without_fold)
+    return pooled + np.column_stack([by_fold, count * (without_block - pooled)])
+
+
+def _metric(goal: str, space: LabelSpace, truth: sparse.csr_array, **outcome: Any) -> Any:
+    if goal == "macro_f1":
+        true, given = truth != 0, outcome["predicted"] != 0
+        return [true.multiply(given).sum(axis=0), true.sum(axis=0) + given.sum(axis=0)]
     tally = Tally(space.exclusive)
     tally.add(truth, **outcome)
     if goal not in (metrics := tally.metrics()):

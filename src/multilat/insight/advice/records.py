@@ -27,7 +27,7 @@ class Attempt:
     changes: Changes
     goal: str
     verdict: Verdict
-    score: float | None = None  # the mean over the folds
+    score: float | None = None  # over the folds
     gain: float | None = None
     spread: float | None = None  # the standard deviation of the gain over the folds
     needed: float | None = None  # the least gain that noise would not explain

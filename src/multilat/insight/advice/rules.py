@@ -6,8 +6,9 @@ from dataclasses import replace
 from multilat.insight.advice.case import Case, Idea, idea
 from multilat.insight.advice.commands import Commands
 from multilat.insight.advice.network_rules import network_ideas
-from multilat.insight.advice.records import Suggestion
+from multilat.insight.advice.records import Changes, Suggestion
 from multilat.insight.advice.threshold_rules import threshold_ideas
+from multilat.models.auto.label_names import can_read_names, name_terms
 from multilat.models.auto.plan import EFFORTS
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -54,6 +55,24 @@ def _auto_ideas(case: Case) -> Iterator[Idea]:
         yield idea(0.002 * found.is_sparse, "Compare a linear model", reason, route="iterative")
     if found.rows <= _MOST_NETWORK_ROWS:
         yield _network_instead(case)
+    if case.minds_rare_labels and not case.setup.parameters["label_names"]:
+        yield from _name_ideas(case)
+
+
+def _name_ideas(case: Case) -> Iterator[Idea]:
+    encoder, names = case.model.encoder, case.model.labels.names
+    if not (can_read_names(encoder, names) and name_terms(encoder, names).nnz):
+        return
+    reason = (
+        f"{case.symptoms['long tail']} Words of the labels' names occur in the texts, and can "
+        "stand in for the examples that the rare ones lack."
+    )
+    changes: Changes = {"label_names": True}
+    is_tuned = case.model.decision.rule.goal == "macro_f1"
+    if case.goal == "macro_f1" and not (case.found.exclusive or is_tuned):
+        reason += " A name alone seldom passes a shared threshold, so each label gets its own."
+        changes["threshold"] = "macro_f1"
+    yield idea(0.016, "Look for the labels' names in the texts", reason, **changes)
 
 
 def _network_instead(case: Case) -> Idea:

@@ -66,12 +66,14 @@ class Setup:
     def changed(self, changes: Changes) -> "Setup":
         """Another kind of method keeps only the settings that all of them have."""
         method, kept = changes.get("method", self.method), self.settings
-        is_kin = family_of(method) == self.family
-        if not is_kin:
-            kept = {name: kept[name] for name in kept if name in _SHARED}
+        if family_of(method) != self.family:  # its defaults are not read: a network's load slowly
+            shared = self.changed({name: changes[name] for name in changes if name in _SHARED})
+            kept = {name: value for name, value in shared.settings.items() if name in _SHARED}
+            own = {name: changes[name] for name in changes if name not in (*_SHARED, "method")}
+            return Setup(method, kept | own)
         if changes.keys() & RULE:  # top-k leaves no room for a threshold or limits
             kept = kept | {"top_k": None}
-        return Setup(method, {}, self.has_own_module and is_kin)._with(kept | changes)
+        return Setup(method, {}, self.has_own_module)._with(kept | changes)
 
     def fits_like(self, other: "Setup") -> bool:
         """Whether the two differ at most in the decision rule, and so can share a fit."""

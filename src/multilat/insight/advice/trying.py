@@ -11,7 +11,7 @@ from scipy import sparse
 from multilat.errors import MultilatError
 from multilat.evaluation.splits import Split
 from multilat.insight.advice.case import Case
-from multilat.insight.advice.fold_scores import score_fold
+from multilat.insight.advice.fold_scores import over_folds, score_fold
 from multilat.insight.advice.records import Attempt, Changes, Trial, spelled
 from multilat.insight.advice.rows import Rows
 from multilat.insight.advice.setups import RULE, Setup, family_of
@@ -93,34 +93,37 @@ def try_changes(
     refits = [changes for changes in candidates if changes not in rules]
     pairs = [refit | rule for refit in refits for rule in rules if not refit.keys() & rule.keys()]
     current, *measured = bench.measure([{}, *candidates, *pairs])
+    alone, paired = measured[: len(candidates)], measured[len(candidates) :]
 
-    tries = earlier_tries + len(candidates)
+    def scores_of(one: _Measured) -> np.ndarray:
+        return over_folds(one.scores, case.goal, space.exclusive)
 
-    def attempt(one: _Measured, against: _Measured = current, more: int = 0) -> Attempt:
+    def attempt(one: _Measured) -> Attempt:
         if one.error:
             return Attempt(one.changes, case.goal, "failed", error=one.error)
-        scores = np.array([one.scores, against.scores])
-        judged = judge(one.changes, case.goal, scores[0], scores[1], tries + more)
+        # Each suggestion has an equal share of the risk, which a refit splits with its pairs.
+        variants = 1 + sum(
+            pair.setup.fits_like(one.setup) and one.changes.keys() <= pair.changes.keys()
+            for pair in paired
+        )
+        tries = (earlier_tries + len(candidates)) * variants
+        judged = judge(one.changes, case.goal, scores_of(one), scores_of(current), tries)
         return replace(judged, seconds=float(np.median(one.seconds)))
 
-    alone, paired = measured[: len(candidates)], measured[len(candidates) :]
     attempts = [attempt(one) for one in alone]
     if (together := _together(case, attempts)) and together not in candidates:
         ready = [one for one in paired if one.changes == together]
         attempts.append(attempt((ready or bench.measure([together]))[0]))
-    for pair in paired:  # a rule that does not suit can hide what a refit gains
-        parts = [one for one in alone if one.changes.items() <= pair.changes.items()]
-        verdicts = {
-            attempt(pair, part, len(pairs)).verdict for part in [current, *parts] if not part.error
-        }
-        if verdicts == {"better"} and pair.changes not in [one.changes for one in attempts]:
-            attempts.append(attempt(pair, more=len(pairs)))
+    for pair in map(attempt, paired):  # a rule that does not suit can hide what a refit gains
+        parts = [one for one in attempts if one.changes.items() <= pair.changes.items()]
+        if pair.verdict == "better" and all((pair.gain or 0) > (one.gain or 0) for one in parts):
+            attempts.append(pair)
     better = [one for one in attempts if one.verdict == "better"]
     return Trial(
         len(rows.dataset),
         len(bench.splits),
         str(separation),
-        float(np.array(current.scores)[:, 0].mean()),
+        float(scores_of(current)[:, 0].mean()),
         float(np.median(current.seconds)),
         attempts,
         max(better, key=lambda one: one.gain or 0, default=None),

@@ -18,7 +18,7 @@ def judge(
     The folds' scatter includes the luck of each fit, but five numbers often agree by chance. The
     jackknife measures the luck of the test rows well, and nothing else. So the larger error counts.
 
-    Shapes: scores and current (folds, 1 + blocks), as from `score_fold`.
+    Shapes: scores and current (folds, 1 + blocks), as from `over_folds`.
     """
     differences = direction(goal) * (scores - current)
     gains, left_out = differences[:, 0], differences[:, 1:]

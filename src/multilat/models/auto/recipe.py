@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from multilat.decoding.calibrating import calibrate
+from multilat.errors import MultilatError
 from multilat.features.scaler import Scaler
 from multilat.features.scalings import candidate_scalers
 from multilat.models.auto.flattery import ENOUGH_OTHER_ROWS, without_flattery
+from multilat.models.auto.label_names import can_read_names, with_label_names
 from multilat.models.auto.plan import Effort, Plan, make_plan
 from multilat.models.auto.relevance import Relevance, is_bag, weigh_features
 from multilat.models.auto.routes import exact, hinge, iterative, landmarks
@@ -36,7 +38,12 @@ _ROWS_PER_JUDGE = 20  # a large sample can spare the time to weigh features on m
 _WORTH_RETUNING = 0.05  # share of the error that feature weights saved
 
 
-def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
+def fit_auto(training: Training, effort: Effort, route: str, label_names: bool = False) -> Fit:
+    if label_names and not can_read_names(training.encoder, training.sample.labels.names):
+        raise MultilatError(
+            "label_names looks for the labels' names in the texts, so it needs a text column and "
+            "labels that are named in words. Give both, or leave it off."
+        )
     training = training.with_chance_repeats_apart()
     dtype = "float64" if len(training.sample) <= _FLOAT64_ROWS else "float32"
     scalers = candidate_scalers(
@@ -47,6 +54,8 @@ def fit_auto(training: Training, effort: Effort, route: str) -> Fit:
     scaling, job, relevance = tune(training, plan, effort, scalers)
     solve = _SOLVERS[plan.solver]
     solved = without_flattery(solve, job, relevance) if relevance else solve(job)
+    if label_names:
+        solved = with_label_names(solved, job)
 
     report("Calibrating")
     sample, rows = solved.sample, slice(len(solved.outputs))
