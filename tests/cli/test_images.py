@@ -50,6 +50,16 @@ def test_new_images_are_labelled_wherever_they_lie(run, tmp_path, layout):
     assert sorted(run("predict", "model", table).table.rows()) == expected
 
 
+def test_the_parts_of_a_split_move_with_their_images(run, tmp_path):
+    colour_images(tmp_path / "old" / "photos", 30, SMALL)
+    Path("elsewhere").mkdir()
+    run("split", "old/photos", "old/train.csv", "elsewhere/test.csv")
+    run("describe", "elsewhere/test.csv")
+    Path("old").rename("new")
+    run("fit", "new/train.csv", "-o", "model")
+    assert run("evaluate", "model", "new/photos", "--json").json["metrics"]["accuracy"] == 1
+
+
 def test_a_table_whose_images_are_gone_is_not_learnt_by_their_names(run, tmp_path):
     table = as_table(tmp_path, *colour_images(tmp_path / "images", 30, SMALL))
     shutil.rmtree(tmp_path / "images")
