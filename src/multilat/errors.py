@@ -55,5 +55,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def listing(names: Iterable[object], most: int = 6) -> str:
     """Quote the first few names for a message, and count the rest."""
     quoted = [repr(str(name)) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    if len(quoted) <= most + 1:  # "and 1 more" is no shorter than the name
+        return ", ".join(quoted)
+    return ", ".join(quoted[:most]) + f" and {len(quoted) - most:,} more"

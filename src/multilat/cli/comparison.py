@@ -41,7 +41,7 @@ def show_comparison(comparison: "Comparison", as_json: bool) -> None:
         for name, (values, written) in costs.items()
     ]
     qualities = (figure(stage.quality) for stage in stages)
-    rows.append([comparison.measure, *qualities, f"{0.0 - comparison.loss:+.4f}"])
+    rows.append([comparison.measure, *qualities, f"{-comparison.loss:+z.4f}"])
     show_table(["", *(stage.name for stage in stages), "gain"], rows)
     show()
     show_facts(
