@@ -3,6 +3,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -16,6 +17,7 @@ from multilat import (
     evaluate,
     load,
 )
+from multilat.data.shards import open_shards
 from multilat.deploy.comparison import TooInaccurateError
 from multilat.deploy.given_rows import GivenRows
 from multilat.features.inputs import as_input
@@ -190,6 +192,17 @@ def test_a_poor_student_is_not_written(teacher, tmp_path):
 def test_bad_input_is_explained(teacher, rows, settings, message):
     with pytest.raises(MultilatError, match=message):
         distill(teacher, *rows, **settings)
+
+
+def test_a_teacher_in_a_file_is_never_replaced_and_shards_are_rows(teacher, tmp_path):
+    teacher.save(path := tmp_path / "teacher")
+    with pytest.raises(MultilatError, match="also an input"):
+        distill(path, X, Y, output=path)
+    pl.DataFrame(NEW_X).write_parquet(tmp_path / "rows.parquet")
+    assert (
+        _f1(distill(path, open_shards(tmp_path / "rows.parquet", labelled=False), tolerance=1))
+        > 0.9
+    )
 
 
 def test_a_blend_takes_each_number_and_category_from_some_row():

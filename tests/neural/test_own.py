@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 from torch.utils.data import Dataset, TensorDataset
 
-from multilat import MultilatError, NeuralClassifier, load
+from multilat import MultilatError, NeuralClassifier, audit, explain, load, unfamiliar
 from tests.examples import numbers, texts
 
 
@@ -131,3 +131,11 @@ def test_a_dataset_past_the_budget_is_refused_before_it_is_read():
     huge = TensorDataset(torch.zeros(1, 1000).expand(10**7, 1000), torch.zeros(1).expand(10**7))
     with pytest.raises(MultilatError, match="memory"):
         fitted(network, huge, memory="1GB")
+
+
+def test_the_functions_take_pictures_as_the_estimator_does():
+    X, Y = numbers(120)
+    model = fitted(nn.Sequential(nn.Flatten(), network()), pictures := X[:, :, None], Y)
+    assert unfamiliar(model, pictures) == unfamiliar(model, X)
+    assert explain(model, pictures[:3]).table.equals(explain(model, X[:3]).table)
+    assert audit(pictures, Y, model=model).table.equals(audit(X, Y, model=model).table)

@@ -7,8 +7,8 @@ from typer import Option
 
 from multilat.cli import quality
 from multilat.cli.console import saved, show_facts, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import Deciding, Json, ModelFile, flag, given
-from multilat.cli.settings import open_model
 from multilat.errors import MultilatError
 
 

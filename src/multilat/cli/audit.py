@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from multilat.cli.console import counted, say, say_notes, show, show_facts, show_json
-from multilat.cli.describe import read_whole
-from multilat.cli.options import Columns, Deciding, Json, Reading, column_kinds, given
+from multilat.cli.opening import open_model, read_whole
+from multilat.cli.options import Columns, Deciding, Json, Reading, TableOutput, column_kinds, given
 from multilat.cli.progress import progress
-from multilat.cli.settings import check_output, open_model
 from multilat.errors import MultilatError
 
 if TYPE_CHECKING:
@@ -25,12 +24,7 @@ def audit(
         Argument(metavar="[MODEL] DATA", help="Labelled rows, after a model if you have one."),
     ],
     *,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", metavar="FILE", help="Write .csv, .tsv, .jsonl, .parquet or .xlsx."
-        ),
-    ] = None,
+    output: TableOutput = None,
     min_confidence: Annotated[
         float | None,
         Option(metavar="P", help="List labels that are mistakes with at least this chance."),
@@ -46,6 +40,7 @@ def audit(
     column: Columns = None,
 ) -> None:
     """Rank likely wrong and missing labels, and list duplicates whose labels conflict."""
+    from multilat.data.outputs import check_output
     from multilat.data.writing import write_table
     from multilat.insight.audit import auditing
     from multilat.jobs.new_rows import open_for

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from multilat.cli.console import counted, figure, show_facts, show_json, show_table
-from multilat.cli.describe import read_whole
+from multilat.cli.opening import read_whole
 from multilat.cli.options import (
     Data,
     Deciding,

@@ -1,15 +1,12 @@
 """`multilat describe`"""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from multilat.cli.columns import first_few, kind_lines
-from multilat.cli.console import counted, say_notes, show_facts, show_json, show_table
-from multilat.cli.options import Columns, Data, Json, Reading, column_kinds, given
+from multilat.cli.console import counted, show_facts, show_json, show_table
+from multilat.cli.opening import read_whole
+from multilat.cli.options import Columns, Data, Json, Reading, column_kinds
 from multilat.cli.progress import progress
-
-if TYPE_CHECKING:
-    from multilat.data.dataset import Dataset
 
 _COMMONEST, _RAREST, _PAIRS = 10, 5, 5
 
@@ -39,19 +36,6 @@ def describe(
     ]
     if pairs:
         show_table(["Labels that go together", "rows", "correlation"], pairs)
-
-
-def read_whole(
-    data: str, reading: Reading, kinds: Mapping[str, str]
-) -> tuple["Dataset", dict[str, str]]:
-    """The rows, and `kinds` under the file's own column names."""
-    from multilat.data.reading import read_dataset
-    from multilat.jobs.training_files import spelled_as_in, types_for
-
-    with progress():
-        dataset = read_dataset(data, types=types_for(kinds), **given(reading))
-    say_notes(dataset.notes)
-    return dataset, spelled_as_in(dataset.layout, kinds)
 
 
 def _facts(found: dict[str, Any]) -> dict[str, Any]:

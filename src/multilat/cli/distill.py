@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from multilat.cli.comparison import figures_on_failure, show_comparison
+from multilat.cli.opening import open_model
 from multilat.cli.options import (
     Data,
     Deciding,
@@ -18,7 +19,6 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import open_model
 
 
 def distill(

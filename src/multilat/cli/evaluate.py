@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from multilat.cli import quality
 from multilat.cli.console import counted, say_notes, show_facts, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import (
     Data,
     Deciding,
@@ -16,7 +17,6 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import open_model
 
 if TYPE_CHECKING:
     from multilat.models.estimate import Estimate

@@ -3,15 +3,23 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from multilat.cli.console import counted, say, say_notes, show, show_json
-from multilat.cli.options import Data, Deciding, EncoderAt, Json, ModelFile, Reading, given
+from multilat.cli.opening import open_model
+from multilat.cli.options import (
+    Data,
+    Deciding,
+    EncoderAt,
+    Json,
+    ModelFile,
+    Reading,
+    TableOutput,
+    given,
+)
 from multilat.cli.progress import progress
-from multilat.cli.settings import check_output, open_model
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,12 +29,7 @@ def explain(
     model_file: ModelFile,
     data: Data,
     *,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", metavar="FILE", help="Write .csv, .tsv, .jsonl, .parquet or .xlsx."
-        ),
-    ] = None,
+    output: TableOutput = None,
     training: Annotated[
         str | None, Option(metavar="DATA", help="What the model was fitted on, to show its rows.")
     ] = None,
@@ -44,6 +47,7 @@ def explain(
     reading: Reading,
 ) -> None:
     """Show the words or features, and the training rows, behind each prediction."""
+    from multilat.data.outputs import check_output
     from multilat.data.writing import write_table
     from multilat.insight.explain.explaining import Explainer
     from multilat.jobs.named_rows import with_numbers

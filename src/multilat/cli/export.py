@@ -7,9 +7,9 @@ from typer import Option
 
 from multilat.cli.comparison import figures_on_failure, show_comparison, tensor_lines
 from multilat.cli.console import counted, say_notes, show_facts, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import Deciding, EncoderAt, Json, ModelFile, Reading, flag, given
 from multilat.cli.progress import progress
-from multilat.cli.settings import open_model
 from multilat.errors import MultilatError
 from multilat.linalg.memory import readable
 
@@ -92,16 +92,14 @@ def _source_for_int8(
 
 
 def _read(model: "Model", data: str, settings: dict[str, Any], int8: bool) -> tuple[Any, list[str]]:
-    """Rows and the reader's notes. A float export is checked on the first rows alone."""
+    """Rows and the reader's notes."""
     from multilat.deploy.given_rows import GivenRows
     from multilat.jobs.new_rows import open_for
 
     if int8:
         return GivenRows.read(model, data, **settings), []  # they carry their notes
     shards = open_for(model, data, labelled=False, **settings)
-    if (first := next(iter(shards), None)) is None:
-        raise MultilatError(f"{data} has no rows to compare the export on. Leave out --data.")
-    return first, shards.notes
+    return shards, shards.notes
 
 
 def _show(exported: "Exported", agreement: "Agreement", origin: str) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from multilat.cli.console import counted, printable, say, say_notes, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import (
     Data,
     Deciding,
@@ -23,7 +24,6 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import open_model
 from multilat.errors import MultilatError
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from multilat.cli.console import counted, say_notes, show_facts, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import Deciding, Device, EncoderAt, Json, ModelFile, Reading, given
 from multilat.cli.progress import progress
-from multilat.cli.settings import open_model
 
 
 def report(

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from multilat.cli.console import say, show_json
+from multilat.cli.opening import open_model
 from multilat.cli.options import Deciding, Device, EncoderAt, Json, ModelFile
-from multilat.cli.settings import open_model
 from multilat.deploy.server.limits import Limits
 
 _MEGABYTE = 1_000_000

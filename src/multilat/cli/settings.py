@@ -1,15 +1,11 @@
-"""Turn options into estimators, and into changes to a saved model."""
+"""Turn options into estimators."""
 
 import ast
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from multilat.cli.options import Deciding, Fitting, column_kinds, given, pairs
 from multilat.errors import MultilatError
-
-if TYPE_CHECKING:
-    from multilat.models.model import Model
 
 METHODS: dict[str, tuple[str, dict[str, str]]] = {
     "auto": ("learners.auto:AutoLearner", {}),
@@ -37,30 +33,6 @@ def make_estimators(methods: list[str], fitting: Fitting, deciding: Deciding) ->
         own = estimator.get_params()
         estimator.set_params(**{name: value for name, value in settings.items() if name in own})
     return estimators
-
-
-def open_model(
-    path: Path, deciding: Deciding, device: str | None = None, encoder: str | None = None
-) -> "Model":
-    """A saved model, with those parts of its rule replaced that the options give."""
-    from multilat.decoding.rules import Rule
-    from multilat.models.file import read_model
-
-    model = read_model(path)
-    if encoder is not None:
-        model = model.with_encoder_at(encoder)
-    if changes := given(deciding):
-        # Top-k leaves no room for a threshold or limits, so each gives way to the other.
-        cleared = ("min_labels", "max_labels") if "top_k" in changes else ("top_k",)
-        settings: dict[str, Any] = model.decision.rule.as_settings() | dict.fromkeys(cleared)
-        model = model.with_rule(Rule.parse(**settings | changes))
-    return model.on(device) if device else model
-
-
-def check_output(output: Path | None, *inputs: str | Path | None) -> None:
-    from multilat.data import outputs
-
-    outputs.check_output(output, *inputs)
 
 
 def _make(method: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from multilat.cli.console import counted, show_facts, show_json
-from multilat.cli.describe import read_whole
+from multilat.cli.opening import read_whole
 from multilat.cli.options import Columns, Data, Json, Reading, Seed, Splitting, column_kinds, given
 from multilat.cli.progress import progress
 from multilat.errors import MultilatError

@@ -10,6 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from multilat.data.dataset import Dataset
+from multilat.data.shards import Shards
 from multilat.errors import MultilatError, listing
 from multilat.evaluation.alignment import align
 from multilat.features.fingerprints import fingerprints
@@ -33,12 +34,16 @@ class GivenRows:
 
     @classmethod
     def of(cls, model: Model, X: Any, y: Any = None) -> "GivenRows":
-        """X may be a `Dataset`, which brings its own y."""
+        """X may be what `read_dataset` or `open_shards` returns, which brings its own y."""
         if isinstance(X, GivenRows):
             return X
-        is_read, names = isinstance(X, Dataset), model.labels.names
-        if is_read and y is not None:
+        if isinstance(X, Dataset | Shards) and y is not None:
             raise MultilatError("A data set brings its own labels. Leave y out.")
+        if isinstance(X, Shards):
+            if (rows := _sampled(cls.of(model, block) for block in X)) is None:
+                raise MultilatError("There are no rows. Give a file that has some.")
+            return replace(rows, notes=[*X.notes, *rows.notes])
+        is_read, names = isinstance(X, Dataset), model.labels.names
         X, y, numbers = (X.X, X.y, X.numbers) if is_read else (X, y, None)
         X = as_input(X)
         numbers = np.arange(X.shape[0]) if numbers is None else numbers
@@ -71,10 +76,7 @@ class GivenRows:
         """A file's rows, with labels where it has them. `reading` is for `read_dataset`."""
 
         def blocks(labelled: bool) -> GivenRows:
-            shards = open_for(model, source, labelled, **reading)
-            if (rows := _sampled(cls.of(model, block) for block in shards)) is None:
-                raise MultilatError(f"{source} has no rows. Give a file that has.")
-            return replace(rows, notes=[*shards.notes, *rows.notes])
+            return cls.of(model, open_for(model, source, labelled, **reading))
 
         if not labelled:
             return blocks(labelled=False)

@@ -25,7 +25,7 @@ def fingerprints(encoder: Encoder, X: Input) -> np.ndarray:
     """Ids and ignored columns do not count, nor does case, and an image counts by its bytes."""
     if is_numeric(encoder):
         return _of_numbers(encoder(X))
-    columns = used_columns(encoder, X)
+    columns = encoder.columns_of(X)
     numbers = [as_numbers([columns[n] for n in encoder.named("number", "boolean")], X.shape[0])]
     for name, order in encoder.date_orders.items():
         numbers.append(np.rint(date_parts(columns[name], order)[:, :1] * _MILLISECONDS_A_DAY))
@@ -41,10 +41,6 @@ def fingerprints(encoder: Encoder, X: Input) -> np.ndarray:
 def is_numeric(encoder: Encoder) -> bool:
     """Whether the encoder's matrix is simply the columns in use."""
     return not encoder.named("date", "category", "text", "image")
-
-
-def used_columns(encoder: Encoder, X: Input) -> dict[str, pl.Series]:
-    return encoder.columns_of(X)
 
 
 def _of_numbers(matrix: Matrix) -> np.ndarray:

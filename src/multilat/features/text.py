@@ -16,17 +16,17 @@ from multilat.linalg.products import unit_rows
 
 # Scripts written without spaces. Each character is a token, so the pairs stand in for words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"  # punctuation and emoji count too
-_TOKENS = folded("NFKC", pl.first()).str.extract_all(_TOKEN)
+TOKEN = rf"[\w&&[^{UNSPACED}]]+|\S"  # punctuation and emoji count too
+_TOKENS = folded("NFKC", pl.first()).str.extract_all(TOKEN)
 
-_STEM_LENGTH = 5  # joins a word's inflections, with no list for any language
+STEM_LENGTH = 5  # joins a word's inflections, with no list for any language
 _MOST_TERMS = 200_000  # of each of the three sorts
 _FEW_TEXTS = 200  # in fewer, even a term seen once is kept
 _WORD_PAIR_WEIGHT = 0.5
-_IDF_POWER = 0.75
+IDF_POWER = 0.75
 # A long text names its subject in its title or opening, so the first words count extra.
-_OPENING_WORDS = 12
-_OPENING_BOOST = 3
+OPENING_WORDS = 12
+OPENING_BOOST = 3
 _BLOCK_BYTES = 2**19  # of text, which takes some thirty times as much while it is being split
 
 
@@ -45,19 +45,19 @@ class Vocabulary:
         least = 1 if len(texts) < _FEW_TEXTS else 2
         tokens, rows = _tokenise(texts)
         words, word_counts = _common_terms(tokens, rows, least)
-        is_long = (tokens.str.len_chars() >= _STEM_LENGTH).to_numpy()
-        stems = tokens.filter(is_long).str.head(_STEM_LENGTH)
+        is_long = (tokens.str.len_chars() >= STEM_LENGTH).to_numpy()
+        stems = tokens.filter(is_long).str.head(STEM_LENGTH)
         stems, stem_counts = _common_terms(stems, rows[is_long], least)
         numbers = tokens.to_frame().select(place_among(words, pl.first())).to_series().to_numpy()
         at = _pair_starts(numbers, rows)
         keys = numbers[at] * len(words) + numbers[at + 1]
         pairs, pair_counts = _common_terms(pl.Series(keys), rows[at], least)
         counts = np.concatenate([word_counts, stem_counts, pair_counts])
-        rarity = (1 + np.log((1 + len(texts)) / (1 + counts))) ** _IDF_POWER
+        rarity = (1 + np.log((1 + len(texts)) / (1 + counts))) ** IDF_POWER
 
-        unspaced = _is_unspaced(words)
+        unspaced = unspaced_mask(words)
         # A short word has no stem beside it, so it counts for both.
-        is_short = (words.str.len_chars() < _STEM_LENGTH).to_numpy() & ~unspaced
+        is_short = (words.str.len_chars() < STEM_LENGTH).to_numpy() & ~unspaced
         first, second = np.divmod(pairs.to_numpy(), max(len(words), 1))
         sorts = [
             np.where(is_short, 2**0.5, 1),
@@ -102,13 +102,18 @@ class Vocabulary:
     @cached_property
     def _lookups(self) -> tuple[list[pl.Expr], np.ndarray, sparse.csr_array]:
         """`is_spaced` ends in an entry for unknown words; `pairs` holds each pair's column + 1."""
-        is_spaced = np.append(~_is_unspaced(pl.Series(self.words, dtype=pl.String)), False)
+        is_spaced = np.append(~unspaced_mask(pl.Series(self.words, dtype=pl.String)), False)
         side = max(len(self.words), 1)
         columns = np.arange(len(self) - len(self.pairs), len(self), dtype=np.int32)
         pairs = sparse.csr_array((columns + 1, np.divmod(self.pairs, side)), shape=(side, side))
         word = place_among(self.words, pl.first()).alias("word")
-        stem = place_among(self.stems, pl.first().str.head(_STEM_LENGTH)).alias("stem")
+        stem = place_among(self.stems, pl.first().str.head(STEM_LENGTH)).alias("stem")
         return [word, stem], is_spaced, pairs
+
+
+def token_lists(texts: pl.Series) -> pl.Series:
+    """Each text's tokens, as the vocabulary sees them."""
+    return texts.to_frame().select(_TOKENS).to_series()
 
 
 def _blocks(texts: pl.Series) -> list[slice]:
@@ -130,7 +135,7 @@ def _tokenise(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return lists.explode().drop_nulls(), rows
 
 
-def _is_unspaced(tokens: pl.Series) -> np.ndarray:
+def unspaced_mask(tokens: pl.Series) -> np.ndarray:
     return tokens.str.contains(f"^[{UNSPACED}]").to_numpy()
 
 
@@ -150,6 +155,6 @@ def _pair_starts(words: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _emphasis(rows: np.ndarray, texts: int, is_spaced: np.ndarray) -> np.ndarray:
     """What each token counts for. The boost sets in between 30 and 100 words."""
     position = np.arange(len(rows)) - np.searchsorted(rows, np.arange(texts))[rows]
-    boost = _OPENING_BOOST * np.clip((np.bincount(rows, is_spaced, texts) - 30) / 70, 0, 1)
-    fading = np.exp(np.maximum(position / -_OPENING_WORDS, -20), dtype=np.float32)
+    boost = OPENING_BOOST * np.clip((np.bincount(rows, is_spaced, texts) - 30) / 70, 0, 1)
+    fading = np.exp(np.maximum(position / -OPENING_WORDS, -20), dtype=np.float32)
     return 1 + boost.astype(np.float32)[rows] * fading

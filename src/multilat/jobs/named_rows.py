@@ -14,10 +14,8 @@ from multilat.data.shards import Shards
 from multilat.errors import MultilatError
 from multilat.evaluation.rows import check_lengths
 from multilat.features.encoder import Encoder
-from multilat.features.fingerprints import used_columns
 from multilat.features.inputs import TEXTS, Input, as_input
 from multilat.features.values import as_texts
-from multilat.jobs.given_models import fitted  # noqa: F401
 from multilat.jobs.scoring import label_places, true_labels
 from multilat.labels.forms import encode_labels
 from multilat.linalg.arrays import densify, stack_rows
@@ -37,6 +35,8 @@ class NamedRows:
     @classmethod
     def of(cls, X: Any, y: Any = None) -> "NamedRows":
         """X may be what `read_dataset` or `open_shards` returns, which brings its own y."""
+        if isinstance(X, NamedRows):
+            return X
         if not isinstance(X, Dataset | Shards):
             X = as_input(X)
             names = X.columns if isinstance(X, pl.DataFrame) else None
@@ -50,7 +50,7 @@ class NamedRows:
     @classmethod
     def blocks(cls, X: Any) -> Iterator["NamedRows"]:
         if not isinstance(X, Dataset | Shards):
-            yield X if isinstance(X, NamedRows) else cls.of(X)
+            yield cls.of(X)
             return
         for block in [X] if isinstance(X, Dataset) else X:
             yield cls(as_input(block.X), block.numbers, block.y, block.feature_names)
@@ -95,11 +95,11 @@ class NamedRows:
     def snippets(self, encoder: Encoder) -> pl.Series:
         """The opening of the text, or else the first few values."""
         if texts := encoder.named("text"):
-            columns = used_columns(encoder, self.X)
+            columns = encoder.columns_of(self.X)
             starts = [as_texts(columns[name]).str.head(4 * _SNIPPET_CHARACTERS) for name in texts]
             rows: Iterable[Iterable[str]] = (filter(None, row) for row in zip(*starts, strict=True))
         elif encoder.kinds:
-            columns = used_columns(encoder, self.X)
+            columns = encoder.columns_of(self.X)
             shown = [name for name in columns if encoder.kinds[name] != "image"][:_SNIPPET_COLUMNS]
             cells = [[pair(name, value) for value in columns[name]] for name in shown]
             rows = ([column[row] for column in cells] for row in range(len(self)))

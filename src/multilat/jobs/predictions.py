@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,10 +16,9 @@ from multilat.decoding.decisions import best_first
 from multilat.decoding.scores import Scores
 from multilat.errors import numbered
 from multilat.features.inputs import TEXTS
-from multilat.jobs.named_rows import as_lists, distinct
+from multilat.jobs.named_rows import NamedRows, as_lists, distinct
 from multilat.jobs.new_rows import as_written, score_blocks
 from multilat.jobs.unfamiliar import unfamiliar
-from multilat.linalg.arrays import densify
 from multilat.models.cluster import connect
 from multilat.models.model import Model
 from multilat.progress import report
@@ -78,21 +76,20 @@ class PredictionTable:
     def _of(self, blocks: Iterable[Dataset]) -> Iterator[pl.DataFrame]:
         for block in filter(len, blocks):
             for rows in score_blocks(self.model, len(block)):
-                with numbered(block.numbers[rows]):
-                    frame = self._frame(block.X[rows])
-                yield frame
+                yield self._frame(NamedRows(block.X[rows], block.numbers[rows]))
 
-    def _frame(self, X: Any) -> pl.DataFrame:
-        kept = zip(*self.model.map_scores(X, self._keep), strict=True)
+    def _frame(self, rows: NamedRows) -> pl.DataFrame:
+        with numbered(rows.numbers):
+            kept = zip(*self.model.map_scores(rows.X, self._keep), strict=True)
         counts, labels, uncertainty, scores = (np.concatenate(parts) for parts in kept)
         names = pl.Series(self._names, dtype=pl.String).gather(labels)
-        cells = [*self._id_cells(X), as_lists(names, counts)]
+        cells = [*rows.ids(self.model.encoder).values(), as_lists(names, counts)]
         if self.model.labels.exclusive and self.model.decision.most == 1:
             cells[-1] = cells[-1].list.first()
         if self.uncertainty:
             cells.append(pl.Series(uncertainty))
         if self.unfamiliar:
-            cells.append(pl.Series(unfamiliar(self.model, X), dtype=pl.String))
+            cells.append(pl.Series(unfamiliar(self.model, rows), dtype=pl.String))
         for place, column in enumerate(scores.T if self.scores else ()):
             cells += [names.gather_every(self._top_k, place)] if self._top_k else []
             cells.append(pl.Series(column))
@@ -107,13 +104,6 @@ class PredictionTable:
             kept = np.take_along_axis(kept, labels, 1)
         kept = kept if self.scores else np.empty(0)
         return np.diff(chosen.indptr), labels.ravel(), scores.uncertainty, kept
-
-    def _id_cells(self, X: Any) -> list[pl.Series]:
-        """By position, as the reader keeps training's order but not always its names."""
-        places = map(list(self.model.encoder.kinds).index, self._ids)
-        if isinstance(X, pl.DataFrame):
-            return [X.to_series(place) for place in places]
-        return [pl.Series(densify(X[:, [place]])[:, 0]) for place in places]
 
     def _on_cluster(self, shards: Shards, scheduler: str) -> Iterator[pl.DataFrame]:
         """Workers read their own shards, and run only a few ahead of the one being written."""

@@ -12,7 +12,6 @@ import polars as pl
 from scipy import sparse
 
 from multilat.features.encoder import Encoder
-from multilat.features.fingerprints import used_columns
 from multilat.features.inputs import Input
 from multilat.features.spans import count_numbers, spans
 from multilat.features.text import UNSPACED
@@ -191,7 +190,7 @@ def _unknown_words(
 
     With the `uses` of each term, a word counts as unknown if it would be without this row.
     """
-    columns, (unknown, words) = used_columns(encoder, X), np.zeros((2, X.shape[0]))
+    columns, (unknown, words) = encoder.columns_of(X), np.zeros((2, X.shape[0]))
     for name, vocabulary in encoder.vocabularies.items():
         known = pl.Series(vocabulary.words, dtype=pl.String)
         if uses and len(known):

@@ -114,17 +114,14 @@ class Model:
         return self.labels.decode(chosen)
 
     @cores.managed()
-    def map_scores(self, X: Any, keep: Callable[[Scores], T], first_row: int = 0) -> list[T]:
-        """What `keep` makes of the scores of each block of rows. All of them never exist at once.
-
-        `first_row` is where X starts in the user's data, for messages.
-        """
+    def map_scores(self, X: Any, keep: Callable[[Scores], T]) -> list[T]:
+        """What `keep` makes of the scores of each block of rows. They never all exist at once."""
         X = as_input(X)
         kept: list[T] = []
         widened = len(self.encoder.embeddings) + len(self.encoder.pixels)
         chunks = row_blocks(X.shape[0], row_bytes(X) + widened * EMBEDDED_BYTES, 2 * PRODUCT_BYTES)
         for chunk in chunks:
-            encoded = self.encode(X if len(chunks) == 1 else X[chunk], first_row + chunk.start)
+            encoded = self.encode(X if len(chunks) == 1 else X[chunk], chunk.start)
             kept += self._score(self.scaler(encoded), keep)
         return kept
 

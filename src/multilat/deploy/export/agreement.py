@@ -7,8 +7,8 @@ import numpy as np
 
 from multilat.decoding.scores import Scores
 from multilat.deploy.export.inputs import Inputs, Run
-from multilat.errors import MultilatError
-from multilat.features.inputs import as_input
+from multilat.errors import MultilatError, numbered
+from multilat.jobs.named_rows import NamedRows
 from multilat.linalg.arrays import is_sparse, with_values
 from multilat.models.model import Model
 from multilat.progress import report
@@ -31,16 +31,16 @@ class Agreement:
 
 def compare(run: Run, inputs: Inputs, X: Any) -> Agreement:
     """Raises unless they agree. The first row goes alone, so two sizes of batch are tried."""
-    X = as_input(X)[:MOST_ROWS]
-    model, rows = inputs.model, X.shape[0]
-    if not rows:
+    if not (given := next(NamedRows.blocks(X), None)):
         raise MultilatError("There are no rows to compare the export on. Give some, or none.")
+    model, rows = inputs.model, min(len(given), MOST_ROWS)
     largest, borderline, unsteady = 0.0, 0, 0
     starts = [0, *range(1, rows, _BATCH_ROWS)]
     for start, stop in zip(starts, [*starts[1:], rows], strict=True):
         report("Comparing with the model", start / rows)
-        batch = X[start:stop]
-        scores = Scores.join(model.map_scores(batch, lambda block: block, start))
+        batch, numbers = given.X[start:stop], given.numbers[start:stop]
+        with numbered(numbers):
+            scores = Scores.join(model.map_scores(batch, lambda block: block))
         expected = model.decision.mask(scores.probabilities, scores.label_counts)
         probabilities, labels = run(inputs.tensors(batch))
         differences = np.abs(probabilities - scores.probabilities).max(axis=1)
@@ -54,7 +54,7 @@ def compare(run: Run, inputs: Inputs, X: Any) -> Agreement:
             else:
                 fault = f"a probability differs by {differences[row]:.2g}"
                 raise MultilatError(
-                    f"The export disagrees with the model on row {start + row} (counting from 0): "
+                    f"The export disagrees with the model on row {numbers[row]:,}: "
                     f"{'the labels differ' if is_close[row] else fault}. No file was written. "
                     "Another format may agree."
                 )
@@ -84,10 +84,8 @@ def _is_rounding(model: Model, row: Any, probabilities: np.ndarray, labels: np.n
     values = (values * (1 + nudges)).astype(values.dtype)
     scaled = with_values(scaled, values) if is_sparse(scaled) else values
     scores = model.readout(model.regression(scaled))
-    own, own_labels = (
-        scores.probabilities,
-        model.decision.mask(scores.probabilities, scores.label_counts),
-    )
+    own = scores.probabilities
+    own_labels = model.decision.mask(own, scores.label_counts)
     allowed = TOLERANCE + _WOBBLES_ALLOWED * np.ptp(own, axis=0).max()
     is_near = np.abs(own - probabilities).max(axis=1) <= allowed
     return bool((is_near & (own_labels == labels).all(axis=1)).any())

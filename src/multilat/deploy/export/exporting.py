@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from multilat.atomic import atomic_paths
-from multilat.data.dataset import Dataset
 from multilat.data.outputs import check_model_output, check_output
 from multilat.deploy.comparison import Comparison
 from multilat.deploy.export.agreement import Agreement, compare
@@ -15,7 +14,7 @@ from multilat.deploy.export.description import description, description_path, tr
 from multilat.deploy.export.graph import Graph
 from multilat.deploy.export.inputs import Inputs, Run
 from multilat.deploy.export.trial_rows import trial_rows
-from multilat.errors import MultilatError, import_extra, numbered
+from multilat.errors import MultilatError, import_extra
 from multilat.jobs.given_models import AnyModel, file_of, fitted, is_pair, rows_for
 from multilat.linalg.arrays import HOST
 from multilat.progress import report
@@ -72,8 +71,7 @@ def export(
         beside.write_bytes(description(graph.inputs))
         run = _write_and_reload(graph, format, scratch)
         X = trial_rows(graph.inputs, Path(folder)) if X is None else X
-        with numbered(X.numbers if isinstance(X, Dataset) else None):
-            agreement = compare(run, graph.inputs, X.X if isinstance(X, Dataset) else X)
+        agreement = compare(run, graph.inputs, X)
         del run  # on Windows, an open file cannot be renamed
     return _exported(path, format, graph.inputs, agreement=agreement)
 

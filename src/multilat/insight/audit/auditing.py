@@ -18,7 +18,8 @@ from multilat.features.pretrained.choosing import EncoderName
 from multilat.insight.audit.entries import Entries, evidence
 from multilat.insight.audit.noise import chances_of_mistake
 from multilat.insight.audit.scoring import Scored, score_rows
-from multilat.jobs.named_rows import NamedRows, as_lists, fitted
+from multilat.jobs.given_models import AnyModel, fitted, rows_for
+from multilat.jobs.named_rows import NamedRows, as_lists
 from multilat.linalg.cores import cores
 from multilat.linalg.hashing import hash_rows
 from multilat.progress import report
@@ -53,7 +54,7 @@ def audit(
     X: Any,
     y: Any = None,
     *,
-    model: Any = None,
+    model: AnyModel | None = None,
     min_confidence: float | None = None,
     column_kinds: Mapping[str, str] | None = None,
     encoder: EncoderName | None = None,
@@ -71,7 +72,7 @@ def audit(
         min_confidence is None or (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1)
     ):
         raise MultilatError(f"The least confidence is from 0 to 1, not {min_confidence!r}.")
-    rows = NamedRows.of(X, y)
+    rows = NamedRows.of(X if model is None else rows_for(model, X), y)
     if rows.y is None:
         raise MultilatError("These rows have no labels to audit. Give y, or a labelled data set.")
     if model is not None and (column_kinds or encoder):

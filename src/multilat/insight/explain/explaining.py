@@ -1,7 +1,7 @@
 """For each prediction: what drove it, the training rows behind it, and how sure it is."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +12,12 @@ from scipy import sparse
 from multilat.decoding.scores import Scores
 from multilat.errors import MultilatError, listing, numbered
 from multilat.estimators.checks import check_count
-from multilat.features.encoder import Encoder
-from multilat.features.finite import check_finite
 from multilat.features.inputs import row_bytes
 from multilat.insight.explain.drivers import Drivers
 from multilat.insight.explain.neighbours import Neighbours
 from multilat.insight.explain.removals import MOST_NUMBERS
-from multilat.jobs.named_rows import NamedRows, fitted
+from multilat.jobs.given_models import AnyModel, fitted, is_pair, rows_for
+from multilat.jobs.named_rows import NamedRows
 from multilat.jobs.new_rows import as_written
 from multilat.labels.forms import indicator_matrix
 from multilat.linalg.blocks import row_blocks
@@ -38,7 +37,7 @@ class Explanation:
 
 
 def explain(
-    model: Any, X: Any, *, training: Any = None, label: Any = None, top: int = 5
+    model: AnyModel, X: Any, *, training: Any = None, label: Any = None, top: int = 5
 ) -> Explanation:
     """Explain each row's labels, or its likeliest one if it gets none.
 
@@ -49,7 +48,9 @@ def explain(
         label: Explain this label instead, whether or not a row gets it.
         top: The most words or features to name for a label.
     """
-    explainer = Explainer.of(fitted(model), training, label, top)
+    if is_pair(training):
+        training = NamedRows.of(rows_for(model, training[0]), training[1])
+    X, explainer = rows_for(model, X), Explainer.of(fitted(model), training, label, top)
     return Explanation(pl.concat(explainer.frames(X), how="vertical_relaxed"), explainer.notes)
 
 
@@ -70,9 +71,7 @@ class Explainer:
             neighbours = Neighbours.kept_in(model)
         else:
             report("Reading the training rows")
-            is_pair = isinstance(training, tuple) and len(training) == 2
-            rows = NamedRows.of(*training) if is_pair else NamedRows.of(training)
-            neighbours = Neighbours.among(model, rows)
+            neighbours = Neighbours.among(model, NamedRows.of(training))
         return cls(model, neighbours, None if label is None else names.index(str(label)), top)
 
     @property
@@ -103,11 +102,10 @@ class Explainer:
 
     @cores.managed()
     def _frame(self, rows: NamedRows) -> pl.DataFrame:
-        model, encoded = self.model, self.model.encoder(rows.X)
+        model = self.model
         with numbered(rows.numbers):
-            check_finite(encoded, model.encoder, model.scaler.allows_missing, range(len(rows)))
-        bare = replace(model, encoder=Encoder(encoded.shape[1]))
-        scores = Scores.join(bare.map_scores(encoded, lambda scores: scores))
+            encoded = model.encode(rows.X)
+        scores = Scores.join(model.map_encoded(encoded, lambda scores: scores))
         chosen = model.choose(scores)
         asked = self._asked(scores.probabilities, chosen)
         at, labels = asked.tocoo().coords

@@ -32,7 +32,7 @@ class Neighbours:
             raise MultilatError("The training rows need their labels. Give a data set, or (X, y).")
         truth = rows.truth_for(model)[0]
         found = find_training_rows(model, rows.X, truth)
-        if model.diagnostics and model.diagnostics.seen:
+        if model.seen:
             if found.trained.mean() < 0.5 and found.trained.sum() < model.summary["rows"] / 2:
                 raise MultilatError(
                     f"The model was trained on only {found.trained.sum():,} of these "
@@ -44,7 +44,7 @@ class Neighbours:
 
     @classmethod
     def kept_in(cls, model: Model) -> "Neighbours | None":
-        seen = model.diagnostics.seen if model.diagnostics else None
+        seen = model.seen
         if seen is None or not len(known := np.flatnonzero(seen.references >= 0)):
             return None
         entries, points = seen.references[known], references_of(model.regression)[known]

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from multilat.features.fingerprints import used_columns
 from multilat.features.range_scaler import RangeScaler
 from multilat.features.spans import count_numbers, spans
 from multilat.features.values import as_texts
@@ -43,7 +42,7 @@ class Remover:
     def __call__(self, rows: NamedRows, encoded: sparse.csr_array) -> Iterator[Removals]:
         encoder, parts, every = self.model.encoder, spans(self.model.encoder), np.arange(len(rows))
         yield self._of_numbers(rows, encoded)
-        columns = used_columns(encoder, rows.X) if self._switches or any(parts.values()) else {}
+        columns = encoder.columns_of(rows.X) if self._switches or any(parts.values()) else {}
         for name, span in parts["terms"].items():
             yield self._of_words(name, as_texts(columns[name]), encoded, span)
         for name, span in (parts["date"] | parts["category"] | self._switches).items():

@@ -10,7 +10,14 @@ from unicodedata import category
 
 import polars as pl
 
-from multilat.features.text import _IDF_POWER, _STEM_LENGTH, _TOKENS, UNSPACED, Vocabulary
+from multilat.features.text import (
+    IDF_POWER,
+    STEM_LENGTH,
+    UNSPACED,
+    Vocabulary,
+    token_lists,
+    unspaced_mask,
+)
 
 _MOST_WORDS = 60  # of a text; the rest weigh too little in it to matter
 _LONGEST_WORD = 4  # in a script without spaces
@@ -24,7 +31,7 @@ class Words:
 
     def removals(self, texts: pl.Series) -> Iterator[tuple[int, str, str]]:
         """A text's place, one of its words, and the text without that word."""
-        lists = texts.to_frame().select(_TOKENS).to_series()
+        lists = token_lists(texts)
         unspaced = lists.list.eval(pl.element().str.contains(f"^[{UNSPACED}]"))
         for row, (tokens, marks) in enumerate(
             zip(lists.to_list(), unspaced.to_list(), strict=True)
@@ -70,27 +77,21 @@ class Words:
         words, stems = self._weights
         if word[:2] in self._links:
             return sum(words[character] for character in word)
-        return max(words.get(word, 0), stems.get(word[:_STEM_LENGTH], 0))
+        return max(words.get(word, 0), stems.get(word[:STEM_LENGTH], 0))
 
     @cached_property
     def _weights(self) -> tuple[dict[str, float], dict[str, float]]:
-        words, stems, weights = (
-            self.vocabulary.words,
-            self.vocabulary.stems,
-            self.vocabulary.weights,
-        )
-        of_stems = weights[len(words) :].tolist()
-        return dict(zip(words, weights.tolist(), strict=False)), dict(
-            zip(stems, of_stems, strict=False)
-        )
+        words, weights = self.vocabulary.words, self.vocabulary.weights.tolist()
+        stems = zip(self.vocabulary.stems, weights[len(words) :], strict=False)
+        return dict(zip(words, weights, strict=False)), dict(stems)
 
     @cached_property
     def _links(self) -> dict[str, float]:
         """A term's weight is a power of 1 − log(its share of the texts)."""
         vocabulary, words = self.vocabulary, pl.Series(self.vocabulary.words, dtype=pl.String)
-        unspaced = words.str.contains(f"^[{UNSPACED}]").to_numpy()
+        unspaced = unspaced_mask(words)
         first, second = divmod(vocabulary.pairs, max(len(words), 1))
-        rarity, joined = vocabulary.weights ** (1 / _IDF_POWER), unspaced[first] & unspaced[second]
+        rarity, joined = vocabulary.weights ** (1 / IDF_POWER), unspaced[first] & unspaced[second]
         first, second = first[joined], second[joined]
         links = (rarity[first] + rarity[second]) / 2 - rarity[len(rarity) - len(joined) :][joined]
         return dict(zip(words.gather(first) + words.gather(second), links.tolist(), strict=True))
