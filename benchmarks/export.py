@@ -1,18 +1,12 @@
-"""Float exports: agreement with the model, size, and speed beside eager PyTorch.
+"""Whether float exports agree with their models, and their size: python -m benchmarks.export"""
 
-python -m benchmarks.export [agreement] [speed]
-"""
-
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
-from torch import nn
 
 from benchmarks.datasets import public
-from benchmarks.harness import Targets, chosen, timed
+from benchmarks.harness import Targets
 from multilat import (
     AutoClassifier,
     CorrelationRidgeClassifier,
@@ -23,7 +17,6 @@ from multilat import (
 from multilat.deploy.export.inputs import Inputs
 from multilat.deploy.export.onnx_format import runner
 from multilat.deploy.export.torch_formats import pt2_runner, torchscript_runner
-from multilat.neural.prediction import Hidden
 
 RUNNERS = {"onnx": runner, "pt2": pt2_runner, "torchscript": torchscript_runner}
 TOLERANCE = 1e-4
@@ -80,46 +73,8 @@ def _size(folder, pattern):
     return sum(path.stat().st_size for path in folder.glob(pattern))
 
 
-def speed(targets, folder):
-    """From pixels to probabilities. The weights' values do not matter, so training is brief."""
-    task = public("mnist")
-    model = NeuralClassifier("tutorial", epochs=1).fit(task.X[:3000], task.Y[:3000])
-    eager, inputs = _eager(model.model_), Inputs(model.model_)
-    runs = {
-        name: load(export(model, folder / f"mnist.{name}").path) for name, load in RUNNERS.items()
-    }
-    for rows, calls in ((1, 500), (256, 20)):
-        feeds = inputs.tensors(task.X_test[:rows])
-        pixels = torch.tensor(feeds["numbers"], dtype=torch.float32)
-        base = _seconds(eager, pixels, calls)
-        targets.figure(f"MNIST network, batch {rows}: eager float32 PyTorch, µs", base * 1e6)
-        for name, run in runs.items():
-            gain = base / _seconds(run, feeds, calls)
-            targets.figure(f"MNIST network, batch {rows}: {name}, times as fast as eager", gain)
-
-
-def _eager(model):
-    """The same layers as a plain `nn.Sequential`, between the normalisation and the softmax."""
-    widths, rest = [model.encoder.width], model.regression
-    while isinstance(rest, Hidden):
-        widths, rest = [*widths, len(rest.layer.intercept)], rest.rest
-    hidden = [part for ends in pairwise(widths) for part in (nn.Linear(*ends), nn.ReLU())]
-    network = nn.Sequential(*hidden, nn.Linear(widths[-1], len(rest.intercept))).eval()
-
-    @torch.inference_mode()
-    def run(pixels):
-        return network((pixels / 255 - 0.1307) / 0.3081).softmax(dim=1)
-
-    return run
-
-
-def _seconds(run, given, calls):
-    return timed(lambda: [run(given) for _ in range(calls)], runs=12)[1] / calls
-
-
 if __name__ == "__main__":
-    targets, parts = Targets(), {"agreement": agreement, "speed": speed}
+    targets = Targets()
     with TemporaryDirectory() as folder:
-        for part in chosen(parts):
-            parts[part](targets, Path(folder))
+        agreement(targets, Path(folder))
     targets.finish()
