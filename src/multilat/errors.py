@@ -47,9 +47,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MultilatError(
-            f"This needs {module}, which cannot be imported ({error}). "
-            f'In the multilat folder, run: pip install ".[{extra}]"'
+            f"This needs {module}, which cannot be imported ({error}). {how_to_install(extra)}"
         ) from error
+
+
+def how_to_install(extra: str) -> str:
+    return f'In the multilat folder, run: pip install ".[{extra}]"'
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:

@@ -10,13 +10,13 @@ from multilat.cli.console import (
     counted,
     figure,
     printable,
+    saved,
     say_notes,
     show,
     show_facts,
     show_json,
     show_table,
 )
-from multilat.cli.fit import saved
 from multilat.cli.options import Device, Json, ModelFile, Reading, Splitting, flag, given
 from multilat.cli.progress import progress
 from multilat.errors import MultilatError

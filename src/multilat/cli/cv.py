@@ -21,9 +21,10 @@ from multilat.cli.options import (
 )
 from multilat.cli.progress import progress
 from multilat.cli.quality import metric_names
-from multilat.cli.settings import METHODS, make_estimators
+from multilat.cli.settings import make_estimators
 from multilat.cli.tracking import tracking
 from multilat.errors import numbered
+from multilat.estimators.methods import METHODS
 
 _METHODS_IN_A_TABLE = 4
 

@@ -23,9 +23,10 @@ from multilat.cli.options import (
     given,
 )
 from multilat.cli.progress import progress
-from multilat.cli.settings import METHODS, make_estimators
+from multilat.cli.settings import make_estimators
 from multilat.cli.tracking import tracking
 from multilat.errors import MultilatError
+from multilat.estimators.methods import METHODS
 from multilat.progress import recording, report
 
 if TYPE_CHECKING:

@@ -110,16 +110,7 @@ def _positive_class(model: "Model") -> str | None:
 def _trade_off(model: "Model", result: "Estimate") -> dict[str, Any]:
     """Precision and recall of what the rule is about, and the share of rows answered."""
     positive = _positive_class(model)
-    for row in result.per_label:
-        if str(row["label"]) == positive:
-            return {key: row[key] for key in ("precision", "recall")} | {
-                "answered": result.answered
-            }
-    hits = sum(row["recall"] * row["support"] for row in result.per_label)
-    recall = hits / max(sum(row["support"] for row in result.per_label), 1)
-    f1 = result.metrics["micro_f1"]
-    return {  # rounded, so that a level that is met exactly does not look missed
-        "precision": round(f1 * recall / (2 * recall - f1), 10) if f1 else 0.0,
-        "recall": round(recall, 10),
-        "answered": result.answered,
-    }
+    own = next((row for row in result.per_label if str(row["label"]) == positive), None)
+    # Rounded, so that a level that is met exactly does not look missed.
+    pair = own or {"precision": round(result.precision, 10), "recall": round(result.recall, 10)}
+    return {"precision": pair["precision"], "recall": pair["recall"], "answered": result.answered}

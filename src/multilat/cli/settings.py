@@ -1,27 +1,18 @@
 """Turn options into estimators."""
 
 import ast
-from pkgutil import resolve_name
 from typing import Any, get_args, get_type_hints
 
 from multilat.cli.options import Deciding, Fitting, column_kinds, given, pairs
 from multilat.errors import MultilatError
+from multilat.estimators.methods import make_estimator
 
-METHODS: dict[str, tuple[str, dict[str, str]]] = {
-    "auto": ("learners.auto:AutoLearner", {}),
-    **{
-        f"{name}-mlm": ("learners.mlm:MLMLearner", {"decoder": name})
-        for name in ("ml", "nn", "lls", "br")
-    },
-    "correlation-ridge": ("learners.correlation_ridge:CorrelationRidgeLearner", {}),
-    "neural": ("neural:NeuralClassifier", {}),
-}
 _WORDS = {"null": None, "none": None, "true": True, "false": False}
 
 
 def make_estimators(methods: list[str], fitting: Fitting, deciding: Deciding) -> dict[str, Any]:
     """An estimator for each method. A setting goes to those that have it, and one of them must."""
-    estimators = {method: _make(method) for method in methods}
+    estimators = {method: make_estimator(method) for method in methods}
     settings = _settings(fitting, deciding)
     known = {name: None for estimator in estimators.values() for name in estimator.get_params()}
     if unknown := [name for name in settings if name not in known]:
@@ -33,13 +24,6 @@ def make_estimators(methods: list[str], fitting: Fitting, deciding: Deciding) ->
         own = estimator.get_params()
         estimator.set_params(**{name: value for name, value in settings.items() if name in own})
     return estimators
-
-
-def _make(method: str) -> Any:
-    if method not in METHODS:
-        raise MultilatError(f"There is no method {method!r}. Use one of {', '.join(METHODS)}.")
-    estimator, settings = METHODS[method]
-    return resolve_name(f"multilat.estimators.{estimator}")(**settings)
 
 
 def _settings(fitting: Fitting, deciding: Deciding) -> dict[str, Any]:

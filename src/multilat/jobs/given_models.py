@@ -17,11 +17,11 @@ def fitted(model: AnyModel) -> Model:
         return read_model(path)
     if isinstance(model, Model):
         return model
-    if isinstance(model, Learner):
+    if isinstance(model, Learner) and model.__sklearn_is_fitted__():
         return model.model_
+    fault = "not fitted yet" if isinstance(model, Learner) else f"of type {type(model).__name__}"
     raise MultilatError(
-        f"The model is of type {type(model).__name__}. Give a fitted multilat estimator, or the "
-        "path of a model file."
+        f"The model is {fault}. Give a fitted multilat estimator, or the path of a model file."
     )
 
 

@@ -10,7 +10,6 @@ from multilat.errors import MultilatError, numbered
 from multilat.features.fingerprints import fingerprints
 from multilat.jobs.given_models import AnyModel, fitted, rows_for
 from multilat.jobs.named_rows import NamedRows, as_lists
-from multilat.jobs.new_rows import as_written
 from multilat.linalg.arrays import Matrix, largest
 from multilat.linalg.cores import cores
 from multilat.linalg.distances import Points, mean_squared_distance
@@ -34,7 +33,7 @@ def rows_to_label(model: AnyModel, X: Any, count: int = 100) -> pl.DataFrame:
     report("Choosing rows that differ")
     order = spread_out(model.scaler(model.encoder(rows.X)), doubt, count)
     chosen = model.chosen_labels(rows.X[order])
-    names = pl.Series(as_written(model.labels.names), dtype=pl.String).gather(chosen.indices)
+    names = pl.Series(model.labels.written, dtype=pl.String).gather(chosen.indices)
     cells = {"predicted": as_lists(names, np.diff(chosen.indptr)), "uncertainty": doubt[order]}
     return rows.table(model.encoder, order, cells)
 

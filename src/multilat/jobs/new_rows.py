@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from multilat.data.dataset import Dataset
@@ -42,11 +41,6 @@ def score_blocks(model: Model, rows: int) -> list[slice]:
     return row_blocks(rows, 8 * len(model.labels.names), _SCORE_BYTES)
 
 
-def as_written(names: np.ndarray) -> list[str]:
-    """Labels as a file has them. Classes that are floats are always whole numbers."""
-    return [str(int(name) if isinstance(name, float) else name) for name in names.tolist()]
-
-
 def _layout_of(model: Model) -> Layout:
     encoder, labels = model.encoder, model.labels
     amounts = {name: Amounts(**how) for name, how in encoder.amounts.items()}
@@ -61,7 +55,7 @@ def _layout_of(model: Model) -> Layout:
         types_for(encoder.kinds | dict.fromkeys(others, "text")),
         encoder.width,
         optional=[name for name, kind in encoder.kinds.items() if kind in UNUSED],
-        label_names=as_written(labels.names),
+        label_names=labels.written,
         label_form="flags" if labels.has_columns and labels.names.dtype == object else None,
         decimal=decimal,
         date_order=order,

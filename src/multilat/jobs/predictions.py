@@ -17,7 +17,7 @@ from multilat.decoding.scores import Scores
 from multilat.errors import numbered
 from multilat.features.inputs import TEXTS
 from multilat.jobs.named_rows import NamedRows, as_lists, distinct
-from multilat.jobs.new_rows import as_written, score_blocks
+from multilat.jobs.new_rows import score_blocks
 from multilat.jobs.unfamiliar import unfamiliar
 from multilat.models.cluster import connect
 from multilat.models.model import Model
@@ -62,7 +62,7 @@ class PredictionTable:
 
     @cached_property
     def _names(self) -> list[str]:
-        return as_written(self.model.labels.names)
+        return self.model.labels.written
 
     @cached_property
     def _ids(self) -> list[str]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from multilat.data.dataset import Dataset
 from multilat.errors import numbered
 from multilat.evaluation.tally import Tally
-from multilat.jobs.new_rows import as_written, score_blocks
+from multilat.jobs.new_rows import score_blocks
 from multilat.labels.forms import LabelSpace, encode_labels, indicator_matrix
 from multilat.linalg.arrays import stack_rows
 from multilat.models.estimate import Estimate
@@ -50,13 +50,13 @@ def unseen_labels(model: Model, result: Estimate) -> dict[str, int]:
 
 def label_places(model: Model) -> dict[str, int]:
     """Each label's column, under its name as a file has it."""
-    return {name: place for place, name in enumerate(as_written(model.labels.names))}
+    return {name: place for place, name in enumerate(model.labels.written)}
 
 
 def true_labels(y: Any, labels: LabelSpace, places: dict[str, int]) -> sparse.csr_array:
     """The true labels in the columns that `places` gives them. New ones are added to it."""
     space, matrix = encode_labels(y)
-    names = as_written(space.names)
+    names = space.written
     if labels.names.dtype == bool:
         names = [_BOOLEANS.get(name.lower(), name) for name in names]
     rows, found = matrix.nonzero()

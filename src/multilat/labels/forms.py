@@ -33,6 +33,11 @@ class LabelSpace:
     def has_columns(self) -> bool:
         return self.form in ("matrix", "sparse")
 
+    @property
+    def written(self) -> list[str]:
+        """The names as a file has them. Classes that are floats are always whole numbers."""
+        return [str(int(name) if isinstance(name, float) else name) for name in self.names.tolist()]
+
     def union(self, other: "LabelSpace") -> "LabelSpace":
         """The labels of two batches of one data set, which need not each have them all."""
         if np.array_equal(self.names, other.names) or not len(other.names):

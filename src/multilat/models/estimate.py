@@ -30,6 +30,17 @@ class Estimate:
     rows: int
     method: str
 
+    @property
+    def recall(self) -> float:
+        """Over all labels together, as is `precision`."""
+        hits = sum(row["recall"] * row["support"] for row in self.per_label)
+        return hits / max(sum(row["support"] for row in self.per_label), 1)
+
+    @property
+    def precision(self) -> float:
+        f1, recall = self.metrics["micro_f1"], self.recall
+        return f1 * recall / (2 * recall - f1) if f1 else 0.0
+
 
 def has_estimate(model: Model) -> bool:
     return model.diagnostics is not None and len(model.diagnostics.held_out.rows) > 0

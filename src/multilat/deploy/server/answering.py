@@ -19,7 +19,6 @@ from multilat.deploy.server.limits import Refusal
 from multilat.deploy.server.questions import Question, QuestionReader
 from multilat.deploy.server.schema import Cells, Schema
 from multilat.features.pretrained.cache import uncached
-from multilat.jobs.new_rows import as_written
 from multilat.linalg.blocks import row_blocks
 from multilat.models.model import Model
 
@@ -40,7 +39,7 @@ class Answerer:
         self, model: Model, model_hash: str, max_rows: int, count_batch: Callable[[int], None]
     ) -> None:
         self.schema, self._model, self._hash = Schema.of(model), model, model_hash
-        self._names = np.array(as_written(model.labels.names), dtype=object)
+        self._names = np.array(model.labels.written, dtype=object)
         self._reader = QuestionReader(self.schema, len(self._names), max_rows)
         self._count_batch = count_batch
 

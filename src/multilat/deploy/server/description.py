@@ -9,7 +9,6 @@ import numpy as np
 
 from multilat.deploy.server.limits import Limits
 from multilat.deploy.server.schema import Schema
-from multilat.jobs.new_rows import as_written
 from multilat.models.codec import encode
 from multilat.models.model import Model
 
@@ -30,7 +29,7 @@ def describe(model: Model, digest: str, schema: Schema, limits: Limits) -> dict[
         "model": digest,
         "estimator": model.estimator,
         "task": "multi-class" if model.labels.exclusive else "multi-label",
-        "labels": as_written(model.labels.names),
+        "labels": model.labels.written,
         "rule": str(model.decision.rule),
         "columns": [{"name": name, "kind": notation.kind} for name, notation in columns],
         "width": schema.width,

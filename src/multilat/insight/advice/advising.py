@@ -17,8 +17,8 @@ from multilat.insight.advice.requirements import missing_extra
 from multilat.insight.advice.rounds import Round
 from multilat.insight.advice.rules import ranked_suggestions
 from multilat.insight.advice.service import DEFAULT_LLM, Service
+from multilat.jobs.given_models import AnyModel, file_of, fitted
 from multilat.jobs.origin import READING, Origin
-from multilat.models.file import read_model
 from multilat.models.model import Model
 from multilat.progress import report
 
@@ -26,7 +26,7 @@ _SHOWN = 3
 
 
 def advise(
-    model: Any,
+    model: AnyModel,
     goal: str | None = None,
     *,
     llm: str | bool = False,
@@ -55,20 +55,17 @@ def advise(
         device: Where to refit.
         group, time, reading: As for `multilat fit`, where they are not as they were for the fit.
     """
-    model_file = Path(model).expanduser() if isinstance(model, str | os.PathLike) else None
-    fitted = read_model(model_file) if model_file else getattr(model, "model_", None)
-    if not isinstance(fitted, Model):
-        raise MultilatError("Give a fitted multilat estimator, or the path of a model file.")
+    model_file, advised = file_of(model), fitted(model)
     if base_url and not llm:
         raise MultilatError("--base-url says where a language model is. Add --llm to ask it.")
     if data is None and (output or download):
         raise MultilatError("--output and --download are for trying. Add --try DATA (data=).")
     service = Service.at(base_url) if llm else None
-    case = Case.of(fitted, goal)
-    origin = _origin(Origin.of(fitted, model_file), data, reading, {"group": group, "time": time})
-    kept = read_history(model_file, fitted) if model_file else []
+    case = Case.of(advised, goal)
+    origin = _origin(Origin.of(advised, model_file), data, reading, {"group": group, "time": time})
+    kept = read_history(model_file, advised) if model_file else []
     tried = [*kept, *(attempt for attempt in tried if attempt not in kept)]
-    commands = Commands(fitted, case.setup, origin, model_file)
+    commands = Commands(advised, case.setup, origin, model_file)
     advice = _from_rules(case, commands, tried)
     trying = None
     if data is not None:  # before the question, which may cost money

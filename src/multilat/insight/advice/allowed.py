@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args, get_origin
 
 from multilat.decoding.rules import F1_GOALS
+from multilat.estimators.methods import METHODS
 from multilat.insight.advice.case import Case
 from multilat.insight.advice.goals import DECIDED
-from multilat.insight.advice.setups import METHODS
 from multilat.models.auto.label_names import can_read_names
 from multilat.models.auto.plan import EFFORTS, ROUTES
 from multilat.neural.settings import Settings
@@ -126,7 +126,7 @@ def allowed_settings(case: Case) -> dict[str, Range]:
     setup, found = case.setup, case.found
     allowed: dict[str, Range] = dict(_LOOP)
     if not setup.has_own_module:
-        allowed = {"method": Choice(METHODS), **_TUNABLE[setup.family]}
+        allowed = {"method": Choice(tuple(METHODS)), **_TUNABLE[setup.family]}
     if setup.family == "auto" and can_read_names(case.model.encoder, case.model.labels.names):
         allowed["label_names"] = Switch()
     if found.exclusive:

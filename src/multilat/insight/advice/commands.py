@@ -72,10 +72,9 @@ class Commands:
         words += ["--method", setup.method] if setup.method != "auto" else []
         words += _options({name: settings.pop(name, None) for name in _FLAGS})
         for name, value in settings.items():
-            # --set would read a bare none as None.
-            words += ["--set", f"{name}={value!r}" if value == "none" else f"{name}={value}"]
-        run = self.model.diagnostics.run if self.model.diagnostics else {}
-        words += _options({"device": run["device"]}) if run.get("device", "cpu") != "cpu" else []
+            words += ["--set", f"{name}={value}"]
+        if (device := self.model.run.get("device", "cpu")) != "cpu":
+            words += _options({"device": device})
         return words + ["--bundle"] * is_bundled(self.model)
 
 

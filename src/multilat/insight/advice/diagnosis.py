@@ -75,7 +75,6 @@ class Diagnosis:
 def diagnose(model: Model) -> Diagnosis:
     encoder, count, diagnostics = model.encoder, len(model.labels.names), model.diagnostics
     kinds: Counter[str] = Counter(kind for kind in encoder.kinds.values() if kind not in UNUSED)
-    run = diagnostics.run if diagnostics else {}
     quality = estimate(model) if has_estimate(model) else None
     return Diagnosis(
         ("binary" if count == 2 else "multi-class") if model.labels.exclusive else "multi-label",
@@ -85,8 +84,8 @@ def diagnose(model: Model) -> Diagnosis:
         bool(getattr(model.scaler, "is_sparse", False)),
         bool(encoder.embeddings),
         _is_english(model) if encoder.vocabularies else None,
-        run.get("seconds"),
-        str(run.get("device")).startswith("cuda"),
+        model.run.get("seconds"),
+        str(model.run.get("device")).startswith("cuda"),
         quality.metrics if quality else {},
         _labels(diagnostics.held_out, quality) if diagnostics and quality else None,
         _curves(as_records(diagnostics.details), model.summary) if diagnostics else None,
@@ -104,11 +103,8 @@ def _labels(held_out: HeldOut, quality: Estimate) -> Labels:
         return np.array([row[name] or 0.0 for row in quality.per_label])
 
     support = np.bincount(held_out.truth.indices, minlength=held_out.truth.shape[1])
-    f1, counted = column("f1"), column("support")
-    is_rare = support < _RARE * np.quantile(support, 0.9)
-    found, precision = counted * column("recall"), column("precision")
-    recall, micro_f1 = found.sum() / max(counted.sum(), 1), quality.metrics["micro_f1"]
-    is_learnt = (column("average_precision") >= _WELL_LEARNT) & (precision > 0)
+    f1, is_rare = column("f1"), support < _RARE * np.quantile(support, 0.9)
+    is_learnt = (column("average_precision") >= _WELL_LEARNT) & (column("precision") > 0)
     return Labels(
         rows=quality.rows,
         per_row=float(support.sum() / quality.rows),
@@ -118,8 +114,8 @@ def _labels(held_out: HeldOut, quality: Estimate) -> Labels:
         rare=int(is_rare.sum()),
         rare_f1=float(f1[is_rare].mean()) if is_rare.any() else None,
         common_f1=float(f1[~is_rare].mean()),
-        precision=float(micro_f1 * recall / (2 * recall - micro_f1)) if recall else 0.0,
-        recall=float(recall),
+        precision=quality.precision,
+        recall=quality.recall,
         doubted=_contradicted(held_out, is_learnt) / max(int(support[is_learnt].sum()), 1),
     )
 

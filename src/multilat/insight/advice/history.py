@@ -58,8 +58,7 @@ def _fingerprint(model: Model) -> str:
     """What a fit chose differs with its rows, labels and settings, but not with the rule."""
     chosen = json.dumps([model.estimator, model.summary], default=lambda value: value.tolist())
     digest = hashlib.sha256(chosen.encode())
-    if model.diagnostics:
-        held_out = model.diagnostics.held_out
+    if held_out := model.held_out:
         digest.update(held_out.truth.indices.astype("int64").tobytes())
         digest.update(f"{held_out.scores.sum(dtype='float64'):.6g}".encode())
     return digest.hexdigest()[:16]

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from multilat.estimators.methods import METHODS
 from multilat.insight.advice.allowed import allowed_settings
 from multilat.insight.advice.case import Case
 from multilat.insight.advice.goals import direction
 from multilat.insight.advice.records import Attempt
-from multilat.insight.advice.setups import METHODS
 
 _METHODS = """\
 The methods: "auto" is kernel ridge regression that tunes its scaling, kernel and feature weights \

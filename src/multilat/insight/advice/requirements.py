@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from multilat.errors import MultilatError
+from multilat.errors import MultilatError, how_to_install
 from multilat.features.pretrained.files import downloaded
 from multilat.insight.advice.setups import Setup
 from multilat.models.model import Model
@@ -17,7 +17,7 @@ def missing_extra(setup: Setup) -> str | None:
         "torch": setup.method == "neural" and not find_spec("torch"),
     }
     extra = next((name for name, is_missing in needs.items() if is_missing), None)
-    return extra and f'It needs an extra. In the multilat folder, run: pip install ".[{extra}]"'
+    return extra and f"It needs an extra. {how_to_install(extra)}"
 
 
 def ready_to_fit(setup: Setup, model: Model, download: bool) -> Setup:

@@ -6,8 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from multilat.atomic import check_writable
-from multilat.data.sources import is_data
+from multilat.data.outputs import check_model_output, check_output
 from multilat.errors import MultilatError
 from multilat.insight.advice.case import Case
 from multilat.insight.advice.commands import free_names, is_bundled
@@ -60,10 +59,7 @@ class Round:
         target = None if output is None else Path(output).expanduser()
         if target:
             _check_new(target, case.model)
-        for path in filter(None, (target, model_file and history_file(model_file))):
-            check_writable(path)
-            if not os.access(path.parent, os.W_OK):
-                raise MultilatError(f"Cannot write {path}: its folder is read-only. Use another.")
+        check_output(model_file and history_file(model_file))
         try:
             ready_to_fit(case.setup, case.model, download)
         except MultilatError as error:
@@ -141,9 +137,5 @@ class Round:
 def _check_new(output: Path, model: Model) -> None:
     if output.exists() or output.is_symlink():
         raise MultilatError(f"Cannot write {output}: it exists. The winner goes in a new file.")
-    if is_data(output):
-        raise MultilatError(
-            f"Cannot write a model to {output}: that is the name of a data file. "
-            f"Use -o {output.stem}.multilat."
-        )
+    check_model_output(output)
     read_history(output, model)  # refuses somebody else's file of that name

@@ -13,7 +13,6 @@ from multilat.errors import MultilatError, listing
 from multilat.evaluation.rows import check_lengths, take_rows
 from multilat.features.inputs import as_input, is_unnamed
 from multilat.insight.advice.case import Case
-from multilat.jobs.new_rows import as_written
 from multilat.jobs.origin import Origin
 from multilat.jobs.training_files import rereadable, types_for
 from multilat.labels.forms import encode_labels
@@ -68,7 +67,7 @@ class Rows:
         if len(self.dataset) < _FEWEST_ROWS:
             raise MultilatError(f"Trying needs at least {_FEWEST_ROWS} rows. Give more.")
         space = encode_labels(self.dataset.y)[0]
-        own, given = (set(as_written(labels.names)) for labels in (model.labels, space))
+        own, given = (set(labels.written) for labels in (model.labels, space))
         are_named = model.labels.names.dtype == object or model.labels.exclusive
         is_alike = 2 * len(own & given) >= len(given) if are_named else len(own) >= len(given)
         if space.exclusive != model.labels.exclusive or not is_alike:
@@ -85,7 +84,7 @@ class Rows:
                     f"These rows differ from the model's in the columns {listing(differing)}. "
                     "Give rows with the columns that it was fitted on."
                 )
-        held_out = model.diagnostics.held_out if model.diagnostics else None
+        held_out = model.held_out
         if self.weights is None and held_out and len(held_out.rows) and np.ptp(held_out.weights):
             raise MultilatError(
                 "The model was fitted with sample_weight. In Python, give data=(X, y, weights)."

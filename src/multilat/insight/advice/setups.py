@@ -1,33 +1,28 @@
 """A method with its settings: what a suggestion changes, and what a refit needs."""
 
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from multilat.decoding.rules import F1_GOALS, Rule
 from multilat.errors import MultilatError
+from multilat.estimators.methods import METHODS, make_estimator
 from multilat.features.inputs import column_name
 from multilat.insight.advice.records import Changes
-from multilat.models.mlm import DECODERS
 from multilat.models.model import Model
 from multilat.neural.prediction import OwnModule
 
 RULE = ("threshold", "min_labels", "max_labels", "top_k")
-METHODS = ("auto", *(f"{decoder}-mlm" for decoder in DECODERS), "correlation-ridge", "neural")
 
 _SHARED = (*RULE, "column_kinds", "encoder", "memory")
 # A model file may come from anyone, so it has no say in what is written or where code runs.
 _NEVER_KEPT = ("checkpoint", "module", "device", "decoder")
 _FAMILIES = {
-    "AutoClassifier": ("auto", "learners.auto:AutoLearner"),
-    "MLMClassifier": ("mlm", "learners.mlm:MLMLearner"),
-    "CorrelationRidgeClassifier": (
-        "correlation-ridge",
-        "learners.correlation_ridge:CorrelationRidgeLearner",
-    ),
-    "NeuralClassifier": ("neural", "neural:NeuralClassifier"),
+    "AutoClassifier": "auto",
+    "MLMClassifier": "mlm",
+    "CorrelationRidgeClassifier": "correlation-ridge",
+    "NeuralClassifier": "neural",
 }
 
 
@@ -41,7 +36,7 @@ class Setup:
 
     @classmethod
     def of(cls, model: Model) -> "Setup":
-        family = _FAMILIES.get(model.estimator, ("",))[0]
+        family = _FAMILIES.get(model.estimator, "")
         method = f"{model.settings.get('decoder')}-mlm" if family == "mlm" else family
         if method not in METHODS:
             raise MultilatError("The model's method is unknown to this multilat. Upgrade it.")
@@ -80,9 +75,7 @@ class Setup:
         return self.method == other.method and self._fitting() == other._fitting()
 
     def estimator(self, **more: Any) -> Any:
-        place = dict(_FAMILIES.values())[self.family]
-        own = {"decoder": self.method.removesuffix("-mlm")} if self.family == "mlm" else {}
-        return resolve_name(f"multilat.estimators.{place}")(**own | self.settings | more)
+        return make_estimator(self.method, **self.settings | more)
 
     def check(self) -> None:
         """Refuse settings that do not go together."""

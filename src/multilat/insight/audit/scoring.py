@@ -12,7 +12,6 @@ from multilat.features.finite import check_finite
 from multilat.features.pretrained.choosing import EncoderName
 from multilat.insight.audit.neighbourhoods import leave_one_out_scores
 from multilat.jobs.named_rows import NamedRows
-from multilat.jobs.new_rows import as_written
 from multilat.jobs.training_rows import find_training_rows, honest_scores
 from multilat.linalg.arrays import HOST, Matrix
 from multilat.linalg.hashing import hash_rows
@@ -62,7 +61,7 @@ def score_rows(
     notes = [f"Skipped labels that the model lacks: {listing(unknown)}."] if unknown else []
     scores = honest_scores(model, rows.X, found).probabilities
     method = "the model's held-out scores" if is_training else "the model's predictions"
-    names, exclusive = as_written(model.labels.names), model.labels.exclusive
+    names, exclusive = model.labels.written, model.labels.exclusive
     return Scored(model.encoder, names, exclusive, truth, scores, method, notes)
 
 
@@ -113,5 +112,5 @@ def _scored(training: Training, batch: Batch) -> Scored:
     if len(training.sample) < 2:
         raise MultilatError("An audit compares rows, so it needs at least two that differ.")
     scores, labels = leave_one_out_scores(training), batch.labels
-    names, method = as_written(labels.names), "leave-one-out on these rows"
+    names, method = labels.written, "leave-one-out on these rows"
     return Scored(training.encoder, names, labels.exclusive, batch.truth, scores, method)

@@ -18,7 +18,6 @@ from multilat.insight.explain.neighbours import Neighbours
 from multilat.insight.explain.removals import MOST_NUMBERS
 from multilat.jobs.given_models import AnyModel, fitted, is_pair, rows_for
 from multilat.jobs.named_rows import NamedRows
-from multilat.jobs.new_rows import as_written
 from multilat.labels.forms import indicator_matrix
 from multilat.linalg.blocks import row_blocks
 from multilat.linalg.cores import cores
@@ -64,7 +63,7 @@ class Explainer:
     @classmethod
     def of(cls, model: Model, training: Any, label: Any, top: int) -> "Explainer":
         check_count("top", top)
-        names = as_written(model.labels.names)
+        names = model.labels.written
         if label is not None and str(label) not in names:
             raise MultilatError(f"The model has no label {label!r}. It has {listing(names)}.")
         if training is None:
@@ -111,7 +110,7 @@ class Explainer:
         at, labels = asked.tocoo().coords
         drivers, effects = self._drivers(rows, encoded, asked, self.top)
         cells = {
-            "label": pl.Series(as_written(model.labels.names), dtype=pl.String).gather(labels),
+            "label": pl.Series(model.labels.written, dtype=pl.String).gather(labels),
             "predicted": pl.Series(chosen[at, labels].astype(bool)),
             "probability": pl.Series(scores.probabilities[at, labels], dtype=pl.Float32),
             "uncertainty": pl.Series(scores.uncertainty[at], dtype=pl.Float32),
