@@ -232,3 +232,16 @@ def test_no_file_is_lost(memoriser):
 def test_bad_data_is_explained(memoriser, data, message):
     with pytest.raises(MultilatError, match=message):
         report(memoriser, data)
+
+
+def test_a_page_names_no_folder_above_the_working_one(tmp_path, monkeypatch):
+    (home := tmp_path / "ada-lovelace").mkdir()
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    write_news(home / "news.csv", 0)
+    run("fit", str(home / "news.csv"), "--labels", "topics", "-o", str(home / "news.multilat"))
+    for model in (home / "news.multilat", "../ada-lovelace/news.multilat"):
+        report(model)
+        page = Path("report.html").read_text("utf-8")
+        assert "news.csv" in page
+        assert "ada-lovelace" not in page

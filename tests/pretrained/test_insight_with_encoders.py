@@ -1,7 +1,16 @@
 import polars as pl
 import pytest
 
-from multilat import AutoClassifier, MultilatError, NeuralClassifier, audit, explain, unfamiliar
+from multilat import (
+    AutoClassifier,
+    MultilatError,
+    NeuralClassifier,
+    audit,
+    explain,
+    load,
+    report,
+    unfamiliar,
+)
 
 pytest.importorskip("transformers")
 from tests import tiny_encoders
@@ -32,3 +41,14 @@ def test_a_fine_tuned_encoder_does_not_audit_what_it_learnt(text_encoder):
     model = NeuralClassifier(encoder=text_encoder, finetune=True, epochs=1).fit(texts, y)
     with pytest.raises(MultilatError, match="fine-tuned"):
         audit(texts, y, model=model)
+
+
+def test_what_is_sent_on_does_not_say_where_the_encoder_was(text_encoder, tmp_path):
+    pytest.importorskip("jinja2")
+    texts, y = tiny_encoders.topic_texts(30)
+    model = AutoClassifier(encoder=text_encoder).fit(texts, y)
+    model.save(shipped := tmp_path / "shipped.multilat", bundle=True, diagnostics=False)
+    report(model, output=(page := tmp_path / "page.html"))
+    for file in (shipped, page):
+        assert tmp_path.name.encode() not in file.read_bytes()
+    assert load(shipped).predict_proba(texts) == pytest.approx(model.predict_proba(texts))

@@ -28,6 +28,8 @@ _TOO_MANY_NAMES = (
 
 
 def write_model(model: Model, path: str | os.PathLike[str], diagnostics: bool = True) -> None:
+    if not diagnostics and all(one.pretrained.bundle for one in model.encoder.embeddings.values()):
+        model = model.without_paths()
     arrays: dict[str, np.ndarray] = {}
     parts = (model.on(), model.diagnostics if diagnostics else None)
     metadata = {

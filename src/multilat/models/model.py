@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from os import fspath
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 import numpy as np
@@ -156,6 +157,19 @@ class Model:
         """The same model finding its pretrained encoder at `source`, which may be downloaded."""
         encoder = self.encoder.with_pretrained(lambda pins: relocate(pins, source))
         return replace(self, encoder=encoder, settings=self.settings | {"encoder": fspath(source)})
+
+    def without_paths(self) -> "Model":
+        """For other eyes: a folder's path may name its owner. Only a bundle can still predict."""
+        if all(part.pretrained.revision for part in self.encoder.embeddings.values()):
+            return self
+        encoder = self.encoder.with_pretrained(lambda pins: [pin.without_path() for pin in pins])
+        given = self.settings.get("encoder")
+        return replace(
+            self,
+            encoder=encoder,
+            settings=self.settings | {"encoder": given and PurePath(given).name},
+            summary=self.summary | encoder.summary,
+        )
 
     def _score(self, rows: Any, keep: Callable[[Scores], T]) -> list[T]:
         size = self.regression.row_bytes

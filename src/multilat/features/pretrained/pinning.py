@@ -61,6 +61,9 @@ class Pretrained:
     def bundled(self) -> "Pretrained":
         return replace(self, bundle=dict(self._files()))
 
+    def without_path(self) -> "Pretrained":
+        return self if self.revision else replace(self, name=Path(self.name).name)
+
     def with_weights_of(self, network: "Network") -> "Pretrained":
         """The encoder after training. Its weights exist nowhere else, so it is bundled."""
         files = network.saved_into(self._files())

@@ -15,7 +15,7 @@ _FIGURES = ("loss", "validation_loss", "validation_micro_ap")
 
 
 def about_model(model: Model) -> dict[str, Any]:
-    summary = dict(model.summary)
+    summary = dict(model.without_paths().summary)
     return {
         "estimator": model.estimator,
         "rows": summary.pop("rows"),

@@ -1,7 +1,9 @@
 """Gather a model's figures, and write them as a page."""
 
 import os
+import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -106,11 +108,23 @@ def _blocks_of(model: Model, data: Any, reading: dict[str, Any]) -> Iterable[Dat
 def _advice(model: Model, model_file: Path | None) -> dict[str, Any]:
     advice = built_in_advice(model, model_file=model_file)
     shown = ("title", "reason", "command", "gain")
+    suggestions = [replace(one, command=_shareable(one.command)) for one in advice.suggestions]
     return {
         "goal": advice.goal,
         "findings": list(advice.findings),
-        "suggestions": [{key: getattr(one, key) for key in shown} for one in advice.suggestions],
+        "suggestions": [{key: getattr(one, key) for key in shown} for one in suggestions],
     }
+
+
+def _shareable(command: str) -> str:
+    """A path from outside the working folder may name its owner, so only its last part stays."""
+    if not command.startswith("multilat "):
+        return command
+    words = shlex.split(command)
+    for place, path in enumerate(map(Path, words)):
+        if path.is_absolute() or os.pardir in path.parts:
+            words[place] = path.name or words[place]
+    return shlex.join(words)
 
 
 def _name_of(data: str | os.PathLike[str]) -> str:
