@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from multilat.errors import MultilatError
 from multilat.models.model import Fit
-from multilat.models.neural.finetuning import finetune
 from multilat.models.neural.inputs import Columns, Distances
 from multilat.models.neural.networks import build_perceptron, start_from_ridge, training_bytes
 from multilat.models.neural.readout import base_rates, read_out, uncalibrated
@@ -51,6 +50,8 @@ def fit_neural(training: Training, settings: Settings, extras: Extras) -> Fit:
     rows = Rows.split(training.with_chance_repeats_apart(), settings)
     history, summary = [], {}
     if settings.finetune:
+        from multilat.models.neural.finetuning import finetune  # needs the encoders extra
+
         with own_randomness(rows.device, settings.random_state):
             rows, loop = finetune(rows, settings, extras.checkpoint)
         history = loop.progress.history
