@@ -268,3 +268,23 @@ def test_onnx_needs_no_pytorch(command):
     )
     subprocess.run([sys.executable, "-c", code, "export", "signs.multilat"], check=True)
     assert Path("signs.onnx.json").exists()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_full_disk_leaves_the_old_export(fitted, tmp_path, format):
+    resource = pytest.importorskip("resource")
+    multilat.export(fitted, path := tmp_path / "signs", format)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(MultilatError, match="Cannot write"):
+            multilat.export(fitted, path, format)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_swapped_arguments_are_explained(fitted):
+    with pytest.raises(MultilatError, match="order of the arguments"):
+        multilat.export("signs.onnx", fitted)

@@ -10,6 +10,15 @@ from multilat.data.sources import Source, is_data
 from multilat.errors import MultilatError
 
 
+def output_path(output: object) -> Path:
+    if not isinstance(output, str | os.PathLike):
+        raise MultilatError(
+            f"The output is of type {type(output).__name__}. Give the path of a file, and check "
+            "the order of the arguments: rows and their labels go in one, as (X, y)."
+        )
+    return Path(output).expanduser()
+
+
 def check_output(output: Path | None, *inputs: object) -> None:
     """Inputs that are not paths, such as rows in memory, are in no danger."""
     if output is None:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from multilat.atomic import atomic_paths
-from multilat.data.outputs import check_model_output, check_output
+from multilat.data.outputs import check_model_output, check_output, output_path
 from multilat.deploy.comparison import Comparison
 from multilat.deploy.export.agreement import Agreement, compare
 from multilat.deploy.export.description import description, description_path, training_data_in
@@ -55,7 +55,7 @@ def export(
     on `data`, or else on generated rows; if they disagree, this raises and writes nothing.
     `int8` quantises a network, within `tolerance` on `data`: rows, a data set or a pair (X, y).
     """
-    path = Path(output).expanduser()
+    path = output_path(output)
     format = choose_format(path, format, int8, tolerance)
     check_outputs(path, file_of(model))
     X, y = data if is_pair(data) else (data, None)

@@ -31,8 +31,9 @@ def write_pt2(graph: Graph, path: Path) -> None:
         for module in program.graph_module.modules():
             for node in module.graph.nodes:
                 node.meta = {key: note for key, note in node.meta.items() if key not in _ORIGINS}
-        with path.open("wb") as file:  # given a path, it would put the path's name inside
-            torch.export.save(program, file, extra_files=metadata(graph.inputs))
+        # Given a path, it would put the path's name inside. On a full disk, it would abort.
+        torch.export.save(program, whole := io.BytesIO(), extra_files=metadata(graph.inputs))
+    path.write_bytes(whole.getbuffer())
 
 
 def write_torchscript(graph: Graph, path: Path) -> None:

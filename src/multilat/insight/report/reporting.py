@@ -12,7 +12,7 @@ import numpy as np
 from multilat.atomic import atomic_path
 from multilat.data.dataset import Dataset
 from multilat.data.layout import Layout
-from multilat.data.outputs import check_output
+from multilat.data.outputs import check_output, output_path
 from multilat.data.shards import Shards
 from multilat.errors import MultilatError
 from multilat.evaluation.alignment import align
@@ -52,7 +52,7 @@ def report(
 
 def check_page(path: str | os.PathLike[str], *inputs: Any) -> Path:
     """Refuse, before any work is spent, a page that cannot be written or would destroy a file."""
-    output = Path(path).expanduser()
+    output = output_path(path)
     if output.suffix.lower() not in (".html", ".htm"):
         raise MultilatError(f"Cannot write a page to {output}. Give a name that ends in .html.")
     check_output(output, *inputs)
