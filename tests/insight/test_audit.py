@@ -155,3 +155,7 @@ def test_an_audit_that_finds_nothing_keeps_its_columns():
 def test_bad_input_is_explained(settings, message):
     with pytest.raises(MultilatError, match=message):
         audit(X, **{"y": Y} | settings)
+
+
+def test_tiny_values_are_not_taken_for_copies():
+    assert audit(X[:60] * 1e-60, Y[:60]).conflicts.is_empty()

@@ -55,8 +55,9 @@ def _rounded(values: np.ndarray) -> np.ndarray:
     """Fractions to seven digits, as a spreadsheet drops their last ones. Every NaN is alike."""
     if values.dtype.kind != "f":
         return values
+    stays = (values == np.rint(values)) | (np.abs(values) < np.finfo(np.float32).tiny)
     with np.errstate(over="ignore"):
-        rounded = np.where(values == np.rint(values), values, values.astype(np.float32))
+        rounded = np.where(stays, values, values.astype(np.float32))
     rounded[np.isnan(rounded)] = np.nan
     return rounded
 
