@@ -49,6 +49,16 @@ def test_an_effect_is_what_the_model_loses_without_the_word():
     assert_allclose(line["probability"], both[0, 0], rtol=1e-6)
 
 
+@pytest.mark.parametrize("zeros", [0, 12])
+def test_an_effect_is_what_the_model_loses_at_the_usual_value(zeros):
+    rows = np.hstack([X[:149], np.zeros((149, zeros))])
+    model = MLMClassifier().fit(rows, Y[:149])
+    row = np.append([0.4, 0.1, -0.2, 0.3, 0.1], np.zeros(zeros))[None]
+    line = explain(model, row, label=0, top=1).table.row(0, named=True)
+    both = model.predict_proba(np.vstack([row, np.append(np.median(rows[:, 0]), row[0, 1:])]))
+    assert_allclose(line["effects"][0], logit(both[0, 0]) - logit(both[1, 0]), atol=0.01)
+
+
 @pytest.mark.parametrize("estimator", [AutoClassifier, MLMClassifier])
 @pytest.mark.parametrize(
     ("rule", "name"),

@@ -10,7 +10,7 @@ from multilat.decoding.multilateration import Nearest, WeightedMean
 from multilat.features.encoder import Encoder
 from multilat.insight.explain.removals import Remover
 from multilat.jobs.named_rows import NamedRows
-from multilat.linalg.arrays import Matrix
+from multilat.linalg.arrays import Matrix, densify
 from multilat.models.model import Model
 
 _LEAST_EFFECT = 0.005  # in log-odds; less would be written as 0
@@ -30,7 +30,7 @@ class Drivers:
         owners = np.concatenate([part.rows for part in parts])
         names = np.array([name for part in parts for name in part.names], dtype=object)
         labels = np.unique(asked.indices)
-        odds = self._log_odds(sparse.vstack([encoded, *(p.changed for p in parts)], "csr"), labels)
+        odds = self._log_odds(_stacked([encoded, *(part.changed for part in parts)]), labels)
         effects = odds[owners] - odds[len(rows) :]
         order = np.argsort(owners, kind="stable")
         removals = np.split(order, np.searchsorted(owners[order], np.arange(1, len(rows))))
@@ -43,7 +43,7 @@ class Drivers:
             sizes.append(own[best].round(2).tolist())
         return found, sizes
 
-    def _log_odds(self, encoded: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+    def _log_odds(self, encoded: Matrix, labels: np.ndarray) -> np.ndarray:
         model = replace(self.model, encoder=Encoder(encoded.shape[1]))
         if isinstance(readout := model.readout, Nearest):  # its 0 or 1 would seldom move
             smooth = WeightedMean(readout.sets, readout.exclusive, _NEAREST_POWER)
@@ -65,3 +65,9 @@ class Drivers:
     @cached_property
     def _remover(self) -> Remover:
         return Remover(self.model)
+
+
+def _stacked(parts: list[Matrix]) -> Matrix:
+    if all(map(sparse.issparse, parts)):
+        return sparse.vstack(parts, "csr")
+    return np.vstack(list(map(densify, parts)))

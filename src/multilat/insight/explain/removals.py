@@ -30,7 +30,7 @@ class Removals:
 
     rows: np.ndarray
     names: list[str]
-    changed: sparse.csr_array
+    changed: Matrix
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,15 @@ class Remover:
             return pair(names[column], value) if names else rows.describe(column, value)
 
         old = values[at, columns].tolist() if len(at) else []
+        described = list(map(describe, columns.tolist(), old))
+        if 2 * encoded.nnz > np.prod(encoded.shape):  # sparse copies would cost more than scoring
+            full = encoded.toarray()[at].astype(np.float64, copy=False)
+            full[np.arange(len(at)), columns] = usual[columns]
+            return Removals(at, described, full)
         copies = encoded[at]
         copies.data[copies.indices == np.repeat(columns, np.diff(copies.indptr))] = 0
         new = sparse.csr_array((usual[columns], columns, np.arange(len(at) + 1)), copies.shape)
-        return Removals(at, list(map(describe, columns.tolist(), old)), copies + new)
+        return Removals(at, described, copies + new)
 
     def _of_words(
         self, name: str, texts: pl.Series, encoded: sparse.csr_array, span: slice
