@@ -38,6 +38,13 @@ def test_help_imports_no_numerical_library():
     assert imported.isdisjoint({"numpy", "scipy", "polars", "sklearn", "torch"})
 
 
+@pytest.mark.parametrize("command", [[], ["predict"], ["advise"]])
+def test_help_asks_for_no_value_beside_a_flag(command):
+    shown = subprocess.check_output([sys.executable, "-m", "multilat", *command, "-h"])
+    assert b"--help" in shown
+    assert b"<bool>" not in shown
+
+
 def test_using_a_model_needs_no_scikit_learn(model):
     imported = packages_imported_by(
         ["predict", model, "test.csv"],

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
-from typer.core import TyperCommand
 
 from multilat.cli.console import (
     counted,
@@ -17,6 +16,7 @@ from multilat.cli.console import (
     show_json,
     show_table,
 )
+from multilat.cli.help import Command
 from multilat.cli.options import Device, Json, ModelFile, Reading, Splitting, flag, given
 from multilat.cli.progress import progress
 from multilat.errors import MultilatError
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _LANGUAGE_MODEL, _TRYING = "Asking a language model", "Trying the suggestions"
 
 
-class AdviseCommand(TyperCommand):
+class AdviseCommand(Command):
     """Typer has no option whose value may be left out, so a bare --llm is given an empty one."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -19,6 +19,7 @@ from multilat.cli.explain import explain
 from multilat.cli.export import export
 from multilat.cli.failures import explaining_failures
 from multilat.cli.fit import fit
+from multilat.cli.help import Command, Group
 from multilat.cli.info import info, installed_version
 from multilat.cli.options import flag, with_option_groups
 from multilat.cli.predict import predict
@@ -27,6 +28,7 @@ from multilat.cli.serve import serve
 from multilat.cli.split import split
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -40,7 +42,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel, cls=AdviseCommand if _command is advise else None)(
+        app.command(rich_help_panel=_panel, cls=AdviseCommand if _command is advise else Command)(
             explaining_failures()(with_option_groups(_command))
         )
 
