@@ -121,7 +121,8 @@ def test_a_taken_port_and_a_missing_extra_say_what_to_do(model, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_the_command_finishes_a_request_in_flight_when_terminated(model, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_the_command_finishes_a_request_in_flight_when_stopped(model, tmp_path, stop):
     model.save(tmp_path / "m")
     command = [sys.executable, "-m", "multilat", "serve", tmp_path / "m", "--port", "0", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -137,7 +138,7 @@ def test_the_command_finishes_a_request_in_flight_when_terminated(model, tmp_pat
             assert b"100" in reply.readline()
             with client.connect(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n") as idle:
                 assert b"200" in idle.recv(999)
-                process.send_signal(signal.SIGTERM)
+                process.send_signal(stop)
                 wait_until(lambda: idle.recv(999) == b"")
             flying.sendall(body)
             answer = json.loads(reply.read().rpartition(b"\r\n")[2])

@@ -13,6 +13,7 @@ from multilat.cli.options import Deciding, Device, EncoderAt, Json, ModelFile
 from multilat.deploy.server.limits import Limits
 
 _MEGABYTE = 1_000_000
+_STOPS = signal.SIGINT, signal.SIGTERM
 
 
 def serve(
@@ -49,7 +50,7 @@ def serve(
 
     model = open_model(model_file, deciding, device, encoder)
     # Uvicorn finishes its requests and then raises the signal again. For a server that is success.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in _STOPS}
     try:
         with suppress(KeyboardInterrupt):
             serving.serve(
@@ -62,5 +63,6 @@ def serve(
                 on_ready=announce,
             )
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     say("Stopped.")
