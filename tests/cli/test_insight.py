@@ -101,3 +101,7 @@ def test_an_infinity_is_placed_as_the_spreadsheet_does(run, model, shapes, comma
     frame[10, "width"] = float("inf")
     frame.write_csv("new.csv")
     assert "row 12" in run(*command.split(), model, "new.csv", code=1).err
+
+
+def test_audit_refuses_an_unknown_format_before_reading(run):
+    assert "in which format" in run("audit", "absent.csv", "-o", "audit.doc", code=1).err

@@ -41,6 +41,7 @@ def audit(
 ) -> None:
     """Rank likely wrong and missing labels, and list duplicates whose labels conflict."""
     from multilat.data.outputs import check_output
+    from multilat.data.table_writers import check_table_name
     from multilat.data.writing import write_table
     from multilat.insight.audit import auditing
     from multilat.jobs.new_rows import open_for
@@ -51,6 +52,8 @@ def audit(
             "Give the rows to audit last, as one file: multilat audit [MODEL] DATA."
         )
     check_output(output, *inputs)
+    if output:
+        check_table_name(output)
     if not models:
         dataset, kinds = read_whole(data, reading, column_kinds(column))
         with progress():

@@ -20,23 +20,28 @@ _STREAMED = (*_DELIMITERS, ".jsonl", ".ndjson", ".json")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
+def check_table_name(path: Path) -> None:
+    is_whole = path.suffix.lower() in (".parquet", ".pq", ".xlsx")
+    if not is_whole and streams.format_suffix(path) not in _STREAMED:
+        raise MultilatError(
+            f"Cannot tell in which format to write {path}. "
+            "End the name with .csv, .tsv, .jsonl, .json, .parquet or .xlsx."
+        )
+
+
 def write_frames(frames: Iterable[pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
+    check_table_name(path)
     suffix = streams.format_suffix(path)
     if suffix in _STREAMED:
         with open_output(path) as file:
             for text in _as_text(frames, suffix):
                 file.write(text.encode())
-    elif path.suffix.lower() in (".parquet", ".pq"):
-        with atomic_path(path) as scratch:
-            _write_parquet(frames, scratch, metadata)
     elif path.suffix.lower() == ".xlsx":
         with atomic_path(path) as scratch:
             _write_excel(frames, scratch)
     else:
-        raise MultilatError(
-            f"Cannot tell in which format to write {path}. "
-            "End the name with .csv, .tsv, .jsonl, .json, .parquet or .xlsx."
-        )
+        with atomic_path(path) as scratch:
+            _write_parquet(frames, scratch, metadata)
 
 
 @contextmanager
