@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cpuinfo import get_cpu_info
 from joblib import cpu_count
+from threadpoolctl import threadpool_info
 
 from benchmarks.harness import MISSED, RECORDS, chosen, data_dir
 from benchmarks.page import write_pages
@@ -49,9 +50,10 @@ def measure(scripts):
             if code not in (0, MISSED):
                 sys.exit(f"benchmarks.{script} failed. Its section of the page stays as it was.")
         records = [json.loads(line) for line in path.read_text().splitlines()]
-    cpu = get_cpu_info()
+    cpu, blas = get_cpu_info(), threadpool_info()[0]
+    kernels = f"{blas.get('architecture', 'default')} kernels of {blas['internal_api']}"
     vectors = " with AVX-512" * ("avx512f" in cpu["flags"])
-    machine = f"{cpu['brand_raw']}{vectors}, {cpu_count()} cores, {date.today()}"
+    machine = f"{cpu['brand_raw']}{vectors}, {cpu_count()} cores, {kernels}, {date.today()}"
     return {"machine": machine, "records": records}
 
 
