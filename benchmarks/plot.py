@@ -2,7 +2,7 @@
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 OURS, PEERS = "#1f5fbf", "#6b7280"
 STYLE = {
@@ -31,6 +31,7 @@ def draw(panels, path):
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         low, high = axes.get_xlim()
-        axes.set_xticks([t for t in (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300) if low <= t <= high])
+        steps = (1, 3) if high > 30 * low else (1, 2, 5)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=10))
     figure.supxlabel("seconds to fit and predict (up and to the left is better)", fontsize=9)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
