@@ -31,7 +31,7 @@ def draw(panels, path):
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         low, high = axes.get_xlim()
-        steps = (1, 3) if high > 30 * low else (1, 2, 5)
+        steps = (1, 3) if high > 30 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
         axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=10))
     figure.supxlabel("seconds to fit and predict (up and to the left is better)", fontsize=9)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
