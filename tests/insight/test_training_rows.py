@@ -8,7 +8,6 @@ from scipy import sparse
 
 from multilat import AutoClassifier, MLMClassifier, load
 from multilat.features.fingerprints import fingerprints
-from multilat.jobs import training_rows
 from multilat.jobs.training_rows import find_training_rows, honest_scores
 from multilat.models import training
 from tests.examples import ESTIMATORS, numbers, table, texts
@@ -83,8 +82,8 @@ def test_many_scores_are_kept_sparse(monkeypatch):
     model, rows = AutoClassifier().fit(X, Y).model_, join(X[:5], numbers(5, 1)[0])
     found = find_training_rows(model, rows)
     dense = honest_scores(model, rows, found).probabilities
-    monkeypatch.setattr(training_rows, "_MOST_DENSE_SCORES", 1)
-    monkeypatch.setattr(training_rows, "_TOP_SCORES", 1)
+    monkeypatch.setattr("multilat.models.sample._MOST_DENSE_SCORES", 1)
+    monkeypatch.setattr("multilat.models.sample._TOP_SCORES", 1)
     best = honest_scores(model, rows, found).probabilities
     assert_array_equal(best.toarray(), dense * (dense == dense.max(axis=1, keepdims=True)))
 

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from multilat.decoding.decisions import top_scores
 from multilat.decoding.scores import Scores
 from multilat.errors import among
 from multilat.features.fingerprints import fingerprints
 from multilat.features.inputs import as_input
 from multilat.linalg.arrays import Matrix, stack_rows
 from multilat.models.model import Model
+from multilat.models.sample import are_too_many_scores, best_scores
 from multilat.models.seen import places_in
 
-_MOST_DENSE_SCORES = 2**24
-_TOP_SCORES = 100
 _CHANGED_SHARE = 0.2  # of a file's label entries; another file would differ in far more
 
 
@@ -63,13 +61,11 @@ def honest_scores(model: Model, X: Any, found: TrainingRows) -> Scores:
     X, labels = as_input(X), len(model.labels.names)
     old, new = np.flatnonzero(found.held_out >= 0), np.flatnonzero(found.held_out < 0)
     held = model.held_out.take(found.held_out[old]) if model.held_out and len(old) else None
-    is_large = X.shape[0] * labels > _MOST_DENSE_SCORES and labels > _TOP_SCORES
+    is_large = are_too_many_scores(X.shape[0], labels)
     is_sparse = is_large or (held is not None and sparse.issparse(held.scores))
 
     def bounded(values: Matrix) -> Matrix:
-        return (
-            top_scores(values, _TOP_SCORES) if is_sparse and not sparse.issparse(values) else values
-        )
+        return best_scores(values) if is_sparse and not sparse.issparse(values) else values
 
     parts = [(bounded(held.scores), held.label_counts)] if held else []
     if len(new) or not parts:

@@ -28,6 +28,15 @@ _TOP_SCORES = 100
 _HEAVY_SHARE, _HEAVY_MULTIPLE = 0.01, 20  # of the total weight, and of the usual row's
 
 
+def are_too_many_scores(rows: int, labels: int) -> bool:
+    """Whether a table of scores should be kept as only its `best_scores`."""
+    return rows * labels > _MOST_DENSE_SCORES and labels > _TOP_SCORES
+
+
+def best_scores(scores: np.ndarray) -> sparse.csr_array:
+    return top_scores(scores, _TOP_SCORES)
+
+
 @dataclass(frozen=True)
 class Sample:
     """`X` and `hashes` have one entry per distinct row; the next five, one per copy."""
@@ -129,11 +138,9 @@ class Sample:
         values = scores.probabilities
         copies = np.flatnonzero(self.group < len(values))
         group = self.group[copies]
-        if len(copies) * values.shape[1] > _MOST_DENSE_SCORES and values.shape[1] > _TOP_SCORES:
+        if are_too_many_scores(len(copies), values.shape[1]):
             blocks = row_blocks(len(values), 8 * values.shape[1], PRODUCT_BYTES)
-            values = stack_rows(
-                map_blocks(lambda rows: top_scores(values[rows], _TOP_SCORES), blocks)
-            )
+            values = stack_rows(map_blocks(lambda rows: best_scores(values[rows]), blocks))
         counts = None if scores.label_counts is None else scores.label_counts[group]
         kept = self._with_copies(copies)
         return HeldOut(kept.rows, kept.truth, values[group], kept.copy_weights, method, counts)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from multilat.decoding.decisions import top_scores
 from multilat.decoding.rules import Rule
 from multilat.errors import MultilatError
 from multilat.evaluation.tally import Tally
@@ -14,10 +13,9 @@ from multilat.insight.advice.goals import DECIDED
 from multilat.labels.forms import LabelSpace, reorder_labels
 from multilat.linalg.arrays import stack_rows
 from multilat.models.model import Model
+from multilat.models.sample import are_too_many_scores, best_scores
 
 BLOCKS = 10
-
-_MOST_DENSE_SCORES, _TOP_SCORES = 2**24, 100
 
 
 def score_fold(
@@ -50,8 +48,8 @@ def score_fold(
         deciders = [model.with_rule(rule) for rule in rules]
         chosen = model.map_scores(X, lambda scores: [one.choose(scores) for one in deciders])
         return np.array([scores_of("predicted", blocks) for blocks in zip(*chosen, strict=True)])
-    if rows * len(known) > _MOST_DENSE_SCORES:
-        scored = model.map_scores(X, lambda scores: top_scores(scores.probabilities, _TOP_SCORES))
+    if are_too_many_scores(rows, len(known)):
+        scored = model.map_scores(X, lambda scores: best_scores(scores.probabilities))
     else:
         scored = model.map_scores(X, lambda scores: scores.probabilities)
     return np.array([scores_of("scores", scored)] * len(rules))
